@@ -1,0 +1,25 @@
+/* Time, always as nanoseconds in an int64_t. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+#define NEVER INT64_MAX
+
+struct pollfd;
+
+int64_t clock_read_ns(clockid_t clock); /* -1 when the clock is gone */
+int64_t now_ns(void);                   /* CLOCK_MONOTONIC */
+struct timespec timespec_from_ns(int64_t ns);
+double seconds_from_ns(int64_t ns);
+
+/* poll, until a time on now_ns's clock or NEVER. */
+int poll_until(struct pollfd *descriptors, unsigned count, int64_t deadline_ns);
+
+/* A descriptor that one thread makes readable to wake another. */
+int bell_create(void);
+void bell_ring(int bell);
+void bell_clear(int bell);

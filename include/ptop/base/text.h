@@ -1,0 +1,34 @@
+/* Names, paths, source and program output are untrusted bytes. Whatever reaches a terminal or a
+ * file is decoded here, as UTF-8, with anything that is not a printable character replaced. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <wchar.h>
+
+/* Call once, before any thread starts. Returns whether the user's own locale is UTF-8. */
+bool text_init(void);
+
+/* Decodes one character and steps past it. *cursor must not be at the terminating NUL. */
+wchar_t text_next(const char **cursor);
+int text_width(const char *text);
+
+/* Each returns a string to free. */
+char *text_clean(const char *text);
+char *text_shell_quote(const char *word);
+char *text_join_command(char *const *words);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+const char *text_basename(const char *path);
+
+/* Short figures, returned by value so that they can stand in an argument list. */
+struct figure {
+	char text[32];
+};
+
+struct figure figure_count(double count); /* 19,940 */
+struct figure figure_duration(double ns); /* 1.25 s, 310 ms */
+struct figure figure_rate(double hertz);  /* 1.0 kHz */
+struct figure figure_clock(int64_t ns);   /* 00:42, 1:02:03 */

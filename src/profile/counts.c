@@ -1,0 +1,18 @@
+#include "ptop/profile/counts.h"
+
+void counts_copy(struct counts *to, const struct counts *from)
+{
+	ARRAY_COPY(to->nodes, from->nodes);
+	ARRAY_COPY(to->entries, from->entries);
+	ARRAY_COPY(to->slices, from->slices);
+	ARRAY_COPY(to->threads, from->threads);
+	to->end_ns = from->end_ns;
+}
+
+void counts_deinit(struct counts *counts)
+{
+	ARRAY_FREE(counts->nodes);
+	ARRAY_FREE(counts->entries);
+	ARRAY_FREE(counts->slices);
+	ARRAY_FREE(counts->threads);
+}

@@ -1,0 +1,60 @@
+#include "ptop/profile/idle.h"
+
+#define CROWD 8
+#define PARKED_SHARE 0.99
+
+struct habit {
+	uint32_t node; /* the stack that holds most of the thread's time, if one does */
+	double lead, in_node, weight;
+};
+
+static void vote(struct habit *habit, const struct entry *entry, double weight)
+{
+	habit->lead += habit->node == entry->node ? weight : -weight;
+	if (habit->lead < 0)
+		*habit = (struct habit){.node = entry->node, .lead = -habit->lead};
+}
+
+static void measure(struct habit *habit, const struct entry *entry, double weight)
+{
+	habit->weight += weight;
+	if (entry->node == habit->node && entry->state == STATE_BLOCKED)
+		habit->in_node += weight;
+}
+
+static void each_entry(const struct window *window, struct habit *habits,
+                       void (*visit)(struct habit *, const struct entry *, double))
+{
+	ARRAY_EACH (slice, window->counts->slices) {
+		double factor = window_slice_factor(window, slice);
+		const struct entry *entries = &window->counts->entries.items[slice->first_entry];
+		for (uint32_t i = 0; factor > 0 && i < slice->entry_count; i++)
+			visit(&habits[entries[i].thread], &entries[i], entries[i].weight * factor);
+	}
+}
+
+static bool is_parked(const struct habit *habit)
+{
+	return habit->in_node > PARKED_SHARE * habit->weight;
+}
+
+void idle_mark_crowds(struct window *window)
+{
+	uint32_t thread_count = window->counts->threads.count;
+	AUTO_FREE struct habit *habits = allocate(thread_count, sizeof *habits);
+	each_entry(window, habits, vote);
+	each_entry(window, habits, measure);
+
+	AUTO_FREE uint32_t *parked_at = allocate(window->counts->nodes.count, sizeof *parked_at);
+	bool any_works = false;
+	for (uint32_t i = 0; i < thread_count; i++) {
+		if (is_parked(&habits[i]))
+			parked_at[habits[i].node]++;
+		else
+			any_works |= habits[i].weight > 0;
+	}
+	for (uint32_t i = 0; any_works && i < thread_count; i++) {
+		window->idle[i] = is_parked(&habits[i]) && parked_at[habits[i].node] >= CROWD;
+		window->idle_threads += window->idle[i];
+	}
+}

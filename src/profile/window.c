@@ -1,0 +1,155 @@
+#include "ptop/profile/window.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/profile/idle.h"
+
+#include <math.h>
+
+#define HALF_LIVES_KEPT 12
+#define Z_95 1.96
+
+double window_slice_factor(const struct window *window, const struct slice *slice)
+{
+	int64_t middle_ns = slice->start_ns + (slice->end_ns - slice->start_ns) / 2;
+	if (middle_ns < window->lens.from_ns)
+		return 0;
+	if (!window->lens.half_life_ns)
+		return 1;
+
+	int64_t age_ns = MAX(window->counts->end_ns - slice->end_ns, 0);
+	double half_lives = (double)age_ns / (double)window->lens.half_life_ns;
+	return half_lives > HALF_LIVES_KEPT ? 0 : exp2(-half_lives);
+}
+
+bool window_includes(const struct window *window, const struct entry *entry)
+{
+	return (window->lens.wall || entry->state == STATE_RUNNING) && !window->idle[entry->thread];
+}
+
+static void add_slice(struct window *window, const struct slice *slice)
+{
+	double factor = window_slice_factor(window, slice);
+	for (uint32_t i = 0; factor > 0 && i < slice->entry_count; i++) {
+		const struct entry *entry = &window->counts->entries.items[slice->first_entry + i];
+		if (!window_includes(window, entry))
+			continue;
+		cost_add(&window->self[entry->node], entry_cost(entry, factor));
+		window->samples += entry->samples;
+	}
+}
+
+static bool is_cut(const struct window *window, uint32_t location)
+{
+	const struct location *at = &window->catalog->locations.items[location];
+	return at->module == MODULE_MARKERS && at->elf_addr == MARKER_CUT;
+}
+
+static void sum_subtrees(struct window *window)
+{
+	for (uint32_t index = window->counts->nodes.count; index-- > 0;) {
+		const struct stack_node *node = &window->counts->nodes.items[index];
+		if (window->self[index].weight > 0)
+			cost_add(&window->total[index], window->self[index]);
+
+		struct cost total = window->total[index];
+		if (total.weight > 0)
+			cost_add(node->parent == NONE ? &window->sum : &window->total[node->parent],
+			         total);
+		if (node->parent == NONE && is_cut(window, node->location))
+			window->cut_weight += total.weight;
+	}
+}
+
+struct window *window_create(struct snapshot *snapshot, struct lens lens)
+{
+	struct window *window = NEW(struct window);
+	*window = (struct window){
+	        .snapshot = snapshot_hold(snapshot),
+	        .catalog = &snapshot->catalog,
+	        .counts = &snapshot->counts,
+	        .lens = lens,
+	        .self = allocate(snapshot->counts.nodes.count, sizeof(struct cost)),
+	        .total = allocate(snapshot->counts.nodes.count, sizeof(struct cost)),
+	        .idle = allocate(snapshot->counts.threads.count, sizeof(bool)),
+	};
+	if (lens.wall)
+		idle_mark_crowds(window);
+	ARRAY_EACH (slice, snapshot->counts.slices)
+		add_slice(window, slice);
+	sum_subtrees(window);
+	return window;
+}
+
+void window_destroy(struct window *window)
+{
+	if (!window)
+		return;
+	snapshot_release(window->snapshot);
+	free(window->self);
+	free(window->total);
+	free(window->idle);
+	free(window);
+}
+
+double window_percent(const struct window *window, double weight)
+{
+	return window->sum.weight > 0 ? 100 * weight / window->sum.weight : 0;
+}
+
+/* The number of equal, independent samples that would give this share its variance. */
+static double effective_samples(const struct window *window, struct cost cost)
+{
+	double share = cost.weight / window->sum.weight;
+	double rest_square = MAX(window->sum.square - cost.square, 0);
+	double spread = cost.square * (1 - share) * (1 - share) + rest_square * share * share;
+	double squared_sum = window->sum.weight * window->sum.weight;
+
+	if (share < 1e-9 || share > 1 - 1e-9 || spread <= 0)
+		return squared_sum / window->sum.square;
+	return share * (1 - share) * squared_sum / spread;
+}
+
+double window_error_percent(const struct window *window, struct cost cost)
+{
+	if (window->sum.square <= 0)
+		return 0;
+
+	/* The longer arm of Wilson's interval, which stays honest near 0% and 100%. */
+	double share = MIN(cost.weight / window->sum.weight, 1);
+	double pull = Z_95 * Z_95 / effective_samples(window, cost);
+	double centre = (share + pull / 2) / (1 + pull);
+	double radius = sqrt(share * (1 - share) * pull + pull * pull / 4) / (1 + pull);
+	return 100 * (fabs(centre - share) + radius);
+}
+
+bool window_is_thin(const struct window *window, struct cost cost)
+{
+	return window_error_percent(window, cost) > window_percent(window, cost.weight);
+}
+
+const char *window_why_empty(const struct window *window)
+{
+	const struct run_info *run = &window->snapshot->run;
+	if (!run->started)
+		return run->ended ? "The program ended before sampling was to start; lower --after."
+		                  : "Sampling has not started yet.";
+	if (window->lens.from_ns > 0)
+		return "No samples since the reset; u undoes it.";
+	if (window->counts->entries.count && window->lens.half_life_ns)
+		return "The target has used no CPU lately; w shows the whole run, and W where it "
+		       "waits.";
+	if (window->counts->end_ns < 100 * MILLISECOND)
+		return run->ended ? "The run was too short for a sample; run it for longer, or "
+		                    "raise -F."
+		                  : "Waiting for the first samples.";
+	return "The target used next to no CPU: it was waiting or stopped. Wall time (--wall, or "
+	       "W) shows where.";
+}
+
+bool window_is_mostly_waiting(const struct window *window)
+{
+	int64_t end_ns = window->counts->end_ns;
+	int64_t from_ns = window->lens.half_life_ns ? end_ns - 3 * SECOND : window->lens.from_ns;
+	return !window->lens.wall && end_ns - MAX(from_ns, 0) > SECOND / 2 &&
+	       snapshot_cpu_use(window->snapshot, from_ns, end_ns) < 0.3;
+}
