@@ -1,0 +1,25 @@
+/* Where a target's paths lead, and who it is. A path that came from a target is opened only
+ * through here, so that ptop never blocks on a FIFO or wakes a device, and as root reads no more
+ * than the target could. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct origin {
+	int root; /* the target's root directory */
+	uid_t uid;
+	gid_t gid;
+	gid_t groups[32];
+	unsigned group_count;
+};
+
+enum reach {
+	REACH_TARGET,   /* its root, its rights */
+	REACH_OUR_ROOT, /* ptop's root, the target's rights */
+	REACH_ITS_ROOT, /* its root, ptop's rights */
+	REACH_OUR_OWN,  /* for paths that the user gave */
+};
+
+/* Opens a regular file for reading, or returns -1 with errno set. A NULL origin is ptop's own. */
+int origin_open(const struct origin *origin, const char *path, enum reach reach);

@@ -1,0 +1,26 @@
+/* Builds a catalog, giving each distinct file and function one number. */
+#pragma once
+
+#include "ptop/base/pool.h"
+#include "ptop/profile/catalog.h"
+
+struct namebook {
+	struct catalog catalog;
+	struct pool strings, paths;
+	struct pool spellings; /* as asked for, so that each symbol is demangled once */
+	ARRAY(uint32_t) spelled;
+	struct pool identities;
+};
+
+struct function_spelling {
+	const char *symbol;
+	uint32_t module;
+	uint32_t unit; /* tells functions of one name in one module apart */
+	uint32_t languages;
+	uint32_t inlined;
+};
+
+uint32_t namebook_file(struct namebook *book, const char *path); /* NONE for NULL */
+uint32_t namebook_function(struct namebook *book, struct function_spelling spelling);
+const char *namebook_text(struct namebook *book, const char *text); /* cleaned; accepts NULL */
+void namebook_deinit(struct namebook *book);

@@ -1,0 +1,27 @@
+/* Names a profile's locations, in two steps: each gets its function at once, from symbols, and
+ * its inlined calls and lines when they are asked for. It belongs to one thread, and its strings
+ * must outlive every copy of its catalog. */
+#pragma once
+
+#include "ptop/image/image.h"
+#include "ptop/profile/sample.h"
+#include "ptop/symbol/namebook.h"
+
+struct resolver {
+	struct namebook book;
+	struct image_set *images;
+	ARRAY(struct module_state *) modules;
+	char progress[128]; /* about a download under way, or empty */
+};
+
+void resolver_init(struct resolver *resolver, struct image_set *images);
+void resolver_deinit(struct resolver *resolver);
+
+/* Makes an address keep its meaning for good, which a JIT address would not. */
+struct address resolver_pin(struct resolver *resolver, struct address address);
+/* Gives the address the next location number. */
+void resolver_add_location(struct resolver *resolver, struct address address);
+/* False when the debug file is still on its way. */
+bool resolver_detail(struct resolver *resolver, uint32_t location);
+/* Whether a module's first detail costs so much that only a large share is worth it. */
+bool resolver_is_costly(struct resolver *resolver, uint32_t module);

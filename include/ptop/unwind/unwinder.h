@@ -1,0 +1,37 @@
+/* Registers, stack bytes and a memory map in; frames out. It takes no pid, so tests replay
+ * captures. An unwinder caches rules and belongs to one thread. */
+#pragma once
+
+#include "ptop/image/memory_map.h"
+#include "ptop/profile/sample.h"
+#include "ptop/unwind/architecture.h"
+#include "ptop/unwind/stack_memory.h"
+
+#define MAX_STACK_DEPTH 100000
+
+enum unwind_end {
+	UNWIND_ROOT,
+	UNWIND_OUT_OF_STACK, /* more bytes would have helped */
+	UNWIND_UNMAPPED,     /* an address lies in no mapping */
+	UNWIND_NO_RULE,
+	UNWIND_TOO_DEEP,
+};
+
+struct stack {
+	ARRAY(struct address) frames; /* leaf first */
+	enum unwind_end end;
+	uint64_t bytes_used;
+};
+
+struct unwinder {
+	ARRAY(struct rules *) rules; /* by module */
+	char *const *debug_directories;
+};
+
+void unwinder_deinit(struct unwinder *unwinder);
+
+/* Appends to stack->frames. A stack that does not reach its root ends in MARKER_CUT. */
+void unwind(struct unwinder *unwinder, const struct memory_map *map, struct registers registers,
+            struct stack_memory *memory, struct stack *stack);
+
+void stack_push_marker(struct stack *stack, enum marker marker);

@@ -1,0 +1,103 @@
+/* Names PLT entries. Linkers lay them out in many ways, but each entry jumps through a slot that
+ * a relocation names. */
+#include "ptop/base/interner.h"
+#include "ptop/image/cursor.h"
+#include "ptop/symbol/symbol_table.h"
+
+struct slots {
+	struct interner addresses;
+	ARRAY(const char *) names;
+};
+
+static bool read_relocation(Elf_Data *data, unsigned type, int index, GElf_Rela *relocation)
+{
+	GElf_Rel plain;
+	if (type == SHT_RELA)
+		return gelf_getrela(data, index, relocation) != NULL;
+	if (!gelf_getrel(data, index, &plain))
+		return false;
+	*relocation = (GElf_Rela){plain.r_offset, plain.r_info, 0};
+	return true;
+}
+
+static void add_slots(struct slots *slots, const struct symbol_table *table, Elf *elf,
+                      Elf_Scn *section, const GElf_Shdr *header)
+{
+	GElf_Shdr symbols_header = {0};
+	Elf_Scn *symbols = elf_getscn(elf, header->sh_link);
+	gelf_getshdr(symbols, &symbols_header);
+	Elf_Data *data = elf_getdata(section, NULL), *symbol_data = elf_getdata(symbols, NULL);
+
+	GElf_Rela relocation;
+	for (int i = 0; read_relocation(data, header->sh_type, i, &relocation); i++) {
+		uint64_t type = GELF_R_TYPE(relocation.r_info);
+		const char *name = NULL;
+		GElf_Sym symbol;
+		if (type == R_X86_64_IRELATIVE) {
+			const struct symbol *chooser = symbol_table_find(
+			                            table, (uint64_t)relocation.r_addend),
+			                    *first;
+			uint32_t count;
+			name = chooser ? symbol_table_aliases(table, chooser, &first, &count)->name
+			               : NULL;
+		} else if ((type == R_X86_64_JUMP_SLOT ||
+		            type == R_X86_64_GLOB_DAT) && /* the same on i386 */
+		           gelf_getsym(symbol_data, (int)GELF_R_SYM(relocation.r_info), &symbol)) {
+			name = elf_strptr(elf, symbols_header.sh_link, symbol.st_name);
+		}
+		if (name)
+			*ARRAY_SLOT(slots->names,
+			            interner_add(&slots->addresses, relocation.r_offset)) = name;
+	}
+}
+
+static uint64_t section_elf_addr(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+	return gelf_getshdr(elf_file_section(elf, name), &header) ? header.sh_addr : 0;
+}
+
+static void add_entries(struct symbol_table *table, const struct slots *slots, Elf *elf,
+                        const char *name)
+{
+	struct bytes code = elf_file_bytes(elf, name);
+	uint64_t start = section_elf_addr(elf, name);
+	uint64_t got =
+	        section_elf_addr(elf, elf_file_section(elf, ".got.plt") ? ".got.plt" : ".got");
+	bool wide = gelf_getclass(elf) == ELFCLASS64;
+	bool short_entries = code.size >= 8 && code.start[0] == 0xff && code.start[6] == 0x66;
+	uint32_t entry_size = short_entries ? 8 : 16;
+
+	for (size_t at = 0; at + 6 <= code.size; at++) {
+		uint8_t form = code.start[at + 1];
+		if (code.start[at] != 0xff || (form != 0x25 && form != 0xa3))
+			continue;
+		uint64_t base = form == 0xa3 ? got : wide ? start + at + 6 : 0;
+		uint32_t slot = interner_find(
+		        &slots->addresses, base + (uint64_t)(int32_t)bytes_number(code, at + 2, 4));
+		if (slot == NONE || !slots->names.items)
+			continue;
+		const char *target = slots->names.items[slot];
+		AUTO_FREE char *label =
+		        string_format("%.*s@plt", (int)strcspn(target, "@"), target);
+		ARRAY_PUSH(table->symbols, {start + at - at % entry_size,
+		                            pool_string(&table->names, label), entry_size, 0});
+	}
+}
+
+void symbol_table_add_plt(struct symbol_table *table, Elf *elf)
+{
+	struct slots slots = {0};
+	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))
+			add_slots(&slots, table, elf, section, &header);
+	}
+
+	static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+	for (size_t i = 0; elf && i < LENGTH(sections); i++)
+		add_entries(table, &slots, elf, sections[i]);
+	interner_deinit(&slots.addresses);
+	ARRAY_FREE(slots.names);
+}

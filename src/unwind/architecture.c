@@ -1,0 +1,77 @@
+#include "ptop/unwind/architecture.h"
+
+#include <asm/perf_regs.h>
+#include <elf.h>
+#include <linux/perf_event.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/user.h>
+
+#define PERF(name) PERF_REG_X86_##name
+#define USER(name) offsetof(struct user_regs_struct, name)
+#define BIT(number) (1U << (number))
+#define COMPAT_CODE_SEGMENT 0x23
+
+const struct architecture architecture_x86_64 = {
+        .machine = EM_X86_64,
+        .word_size = 8,
+        .register_count = 17,
+        .sp = 7,
+        .fp = 6,
+        .pc = 16,
+        .callee_saved = BIT(3) | BIT(6) | BIT(12) | BIT(13) | BIT(14) | BIT(15),
+        .perf_index = {PERF(AX), PERF(DX), PERF(CX), PERF(BX), PERF(SI), PERF(DI), PERF(BP),
+                       PERF(SP), PERF(R8), PERF(R9), PERF(R10), PERF(R11), PERF(R12), PERF(R13),
+                       PERF(R14), PERF(R15), PERF(IP)},
+        .ptrace_offset = {USER(rax), USER(rdx), USER(rcx), USER(rbx), USER(rsi), USER(rdi),
+                          USER(rbp), USER(rsp), USER(r8), USER(r9), USER(r10), USER(r11), USER(r12),
+                          USER(r13), USER(r14), USER(r15), USER(rip)},
+};
+
+const struct architecture architecture_i386 = {
+        .machine = EM_386,
+        .word_size = 4,
+        .register_count = 9,
+        .sp = 4,
+        .fp = 5,
+        .pc = 8,
+        .callee_saved = BIT(3) | BIT(5) | BIT(6) | BIT(7),
+        .perf_index = {PERF(AX), PERF(CX), PERF(DX), PERF(BX), PERF(SP), PERF(BP), PERF(SI),
+                       PERF(DI), PERF(IP)},
+        .ptrace_offset = {USER(rax), USER(rcx), USER(rdx), USER(rbx), USER(rsp), USER(rbp),
+                          USER(rsi), USER(rdi), USER(rip)},
+};
+
+uint64_t architecture_perf_mask(void)
+{
+	return (BIT(PERF(IP) + 1) - 1) | (BIT(PERF(R15) + 1) - BIT(PERF(R8)));
+}
+
+struct registers registers_from_perf(uint64_t abi, const uint64_t *values)
+{
+	struct registers registers = {
+	        .architecture =
+	                abi == PERF_SAMPLE_REGS_ABI_32 ? &architecture_i386 : &architecture_x86_64,
+	};
+	for (unsigned i = 0; i < registers.architecture->register_count; i++) {
+		uint64_t earlier =
+		        architecture_perf_mask() & (BIT(registers.architecture->perf_index[i]) - 1);
+		registers_set(&registers, i, values[__builtin_popcountll(earlier)]);
+	}
+	return registers;
+}
+
+struct registers registers_from_ptrace(const struct user_regs_struct *user)
+{
+	struct registers registers = {
+	        .architecture =
+	                user->cs == COMPAT_CODE_SEGMENT ? &architecture_i386 : &architecture_x86_64,
+	};
+	for (unsigned i = 0; i < registers.architecture->register_count; i++) {
+		uint64_t value;
+		memcpy(&value, (const char *)user + registers.architecture->ptrace_offset[i],
+		       sizeof value);
+		registers_set(&registers, i, value);
+	}
+	return registers;
+}

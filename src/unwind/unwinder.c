@@ -1,0 +1,229 @@
+#include "ptop/unwind/unwinder.h"
+
+#include "ptop/unwind/code_shapes.h"
+#include "ptop/unwind/expression.h"
+#include "ptop/unwind/rules.h"
+
+#define MAX_FRAME_SIZE (1 * MIB) /* for a frame pointer to be believed */
+
+struct walk {
+	struct unwinder *unwinder;
+	const struct memory_map *map;
+	struct stack_memory *memory;
+	struct registers registers;
+	const struct architecture *architecture;
+	bool interrupted; /* pc is the next instruction to run, not a return address */
+};
+
+void unwinder_deinit(struct unwinder *unwinder)
+{
+	ARRAY_EACH (rules, unwinder->rules)
+		rules_destroy(*rules);
+	ARRAY_FREE(unwinder->rules);
+}
+
+void stack_push_marker(struct stack *stack, enum marker marker)
+{
+	ARRAY_PUSH(stack->frames, {.module = MODULE_MARKERS, .elf_addr = marker});
+}
+
+static struct rules *rules_of(struct unwinder *unwinder, const struct image *image)
+{
+	struct rules **rules = ARRAY_SLOT(unwinder->rules, image->module);
+	if (!*rules)
+		*rules = rules_create(image, unwinder->debug_directories);
+	return *rules;
+}
+
+static bool read_word(struct walk *walk, uint64_t runtime_addr, uint64_t *value)
+{
+	return stack_memory_read(walk->memory, runtime_addr, walk->architecture->word_size, value);
+}
+
+static bool step_compact(struct walk *walk, const struct rule *rule)
+{
+	struct registers *registers = &walk->registers;
+	if (!registers_know(registers, rule->cfa_register))
+		return false;
+
+	uint64_t sp = registers->values[walk->architecture->sp];
+	uint64_t cfa = registers->values[rule->cfa_register] + (uint64_t)rule->cfa_offset;
+	registers->known &= walk->architecture->callee_saved;
+	for (unsigned i = 0; i < rule->saved_count; i++) {
+		uint64_t slot = cfa + (uint64_t)rule->saved[i].cfa_offset;
+		uint64_t value;
+		/* Tables do not note a pop, after which the register holds the value itself. */
+		if (slot < sp)
+			continue;
+		if (!read_word(walk, slot, &value))
+			return false;
+		registers_set(registers, (unsigned)rule->saved[i].number, value);
+	}
+	registers_set(registers, walk->architecture->sp, cfa);
+	return registers_know(registers, walk->architecture->pc);
+}
+
+static bool is_code(struct walk *walk, uint64_t runtime_addr)
+{
+	return memory_map_find(walk->map, runtime_addr) != NULL;
+}
+
+/* Whether an address is one that a call could have left on the stack. */
+static bool follows_call(struct walk *walk, uint64_t runtime_addr, uint64_t *callee_runtime_addr)
+{
+	const struct mapping *mapping = memory_map_find(walk->map, runtime_addr - 1);
+	*callee_runtime_addr = 0;
+	if (!mapping || mapping->image->is_jit)
+		return mapping != NULL;
+
+	uint64_t callee_elf_addr;
+	Elf *elf = rules_elf(rules_of(walk->unwinder, mapping->image));
+	bool follows = code_follows_call(elf, runtime_addr - mapping->bias, &callee_elf_addr);
+	*callee_runtime_addr = callee_elf_addr ? callee_elf_addr + mapping->bias : 0;
+	return follows;
+}
+
+static bool step_frame_pointer(struct walk *walk)
+{
+	const struct architecture *architecture = walk->architecture;
+	uint64_t word = architecture->word_size;
+	uint64_t fp = walk->registers.values[architecture->fp];
+	uint64_t caller_fp, return_addr, callee;
+	if (!registers_know(&walk->registers, architecture->fp) || fp % word ||
+	    fp - walk->registers.values[architecture->sp] > MAX_FRAME_SIZE ||
+	    !read_word(walk, fp, &caller_fp) || !read_word(walk, fp + word, &return_addr) ||
+	    !follows_call(walk, return_addr, &callee))
+		return false;
+
+	walk->registers.known = 0;
+	registers_set(&walk->registers, architecture->fp, caller_fp);
+	registers_set(&walk->registers, architecture->sp, fp + 2 * word);
+	registers_set(&walk->registers, architecture->pc, return_addr);
+	return true;
+}
+
+/* A leaf that has pushed nothing: a PLT entry, or assembly. Its return address is on top. */
+static bool step_frameless(struct walk *walk, uint64_t runtime_addr)
+{
+	const struct architecture *architecture = walk->architecture;
+	uint64_t sp = walk->registers.values[architecture->sp];
+	uint64_t return_addr, callee;
+	if (!read_word(walk, sp, &return_addr) || !follows_call(walk, return_addr, &callee) ||
+	    runtime_addr - callee >= 16)
+		return false;
+	registers_set(&walk->registers, architecture->sp, sp + architecture->word_size);
+	registers_set(&walk->registers, architecture->pc, return_addr);
+	return true;
+}
+
+/* For C libraries whose signal return code has no table. */
+static bool step_signal_context(struct walk *walk)
+{
+	uint64_t sp = walk->registers.values[walk->architecture->sp];
+	for (unsigned i = 0; i < walk->architecture->register_count; i++) {
+		uint64_t value;
+		if (!read_word(walk, sp + code_signal_context_offset(i), &value))
+			return false;
+		registers_set(&walk->registers, i, value);
+	}
+	return true;
+}
+
+/* A sleeping thread shows only sp and pc. The prologue says how large the frame is, which gives
+ * fp; it is believed when the return address there follows a call that can lead here. */
+static void recover_frame_pointer(struct walk *walk, const struct mapping *mapping,
+                                  uint64_t elf_addr)
+{
+	const struct architecture *architecture = walk->architecture;
+	struct rules *rules = rules_of(walk->unwinder, mapping->image);
+	struct prologue prologue;
+	if (!code_find_prologue(rules, architecture, elf_addr, &prologue))
+		return;
+
+	uint64_t lowest = walk->registers.values[architecture->sp] + prologue.frame_size;
+	for (uint64_t fp = lowest; fp <= lowest + prologue.slack; fp += architecture->word_size) {
+		uint64_t return_addr, callee;
+		if (!read_word(walk, fp + architecture->word_size, &return_addr))
+			return;
+		if (!is_code(walk, return_addr) || !follows_call(walk, return_addr, &callee))
+			continue;
+		if (fp == lowest || callee == prologue.function_elf_addr + mapping->bias) {
+			registers_set(&walk->registers, architecture->fp, fp);
+			return;
+		}
+	}
+}
+
+static bool step(struct walk *walk, const struct mapping *mapping, const struct rule *rule,
+                 uint64_t elf_addr)
+{
+	const struct architecture *architecture = walk->architecture;
+	bool interrupted = walk->interrupted;
+	walk->interrupted = rule->is_signal_frame;
+
+	if (rule->kind == RULE_EXPRESSION)
+		return expression_step(rule->frame, &walk->registers, walk->memory);
+	if (rule->kind == RULE_COMPACT) {
+		if (rule->cfa_register == architecture->fp &&
+		    !registers_know(&walk->registers, architecture->fp))
+			recover_frame_pointer(walk, mapping, elf_addr);
+		return step_compact(walk, rule);
+	}
+	Elf *elf = rules_elf(rules_of(walk->unwinder, mapping->image));
+	if (code_returns_from_signal(elf, architecture, elf_addr + !interrupted)) {
+		walk->interrupted = true;
+		return step_signal_context(walk);
+	}
+	return (interrupted && step_frameless(walk, elf_addr + mapping->bias)) ||
+	       step_frame_pointer(walk);
+}
+
+static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
+{
+	const uint64_t *values = walk->registers.values;
+	const struct mapping *mapping = NULL;
+	for (uint32_t depth = 0; depth < MAX_STACK_DEPTH; depth++) {
+		uint64_t runtime_addr = values[walk->architecture->pc] - !walk->interrupted;
+		if (!mapping || runtime_addr < mapping->start || runtime_addr >= mapping->end)
+			mapping = memory_map_find(walk->map, runtime_addr);
+		if (!mapping) {
+			if (depth == 0)
+				stack_push_marker(stack, MARKER_UNKNOWN);
+			return UNWIND_UNMAPPED;
+		}
+
+		uint64_t elf_addr = runtime_addr - mapping->bias;
+		ARRAY_PUSH(stack->frames, {.module = mapping->image->module, .elf_addr = elf_addr});
+		struct rules *rules = rules_of(walk->unwinder, mapping->image);
+		const struct rule *rule = mapping->image->is_jit
+		                                  ? &(struct rule){0}
+		                                  : rules_find(rules, walk->architecture, elf_addr);
+		if (rule->kind == RULE_ROOT)
+			return UNWIND_ROOT;
+
+		uint64_t sp = values[walk->architecture->sp];
+		walk->memory->missed = false;
+		if (!step(walk, mapping, rule, elf_addr)) {
+			if (code_starts_thread(rules_elf(rules), elf_addr))
+				return UNWIND_ROOT;
+			return walk->memory->missed ? UNWIND_OUT_OF_STACK : UNWIND_NO_RULE;
+		}
+		if (values[walk->architecture->pc] == 0)
+			return UNWIND_ROOT;
+		if (values[walk->architecture->sp] < sp + (depth > 0) && !walk->interrupted &&
+		    rule->kind != RULE_EXPRESSION)
+			return UNWIND_NO_RULE;
+	}
+	return UNWIND_TOO_DEEP;
+}
+
+void unwind(struct unwinder *unwinder, const struct memory_map *map, struct registers registers,
+            struct stack_memory *memory, struct stack *stack)
+{
+	struct walk walk = {unwinder, map, memory, registers, registers.architecture, true};
+	unsigned sp = registers.architecture->sp;
+	stack->end = walk_frames(&walk, stack);
+	stack->bytes_used = walk.registers.values[sp] - registers.values[sp];
+	if (stack->end != UNWIND_ROOT)
+		stack_push_marker(stack, MARKER_CUT);
+}
