@@ -1,0 +1,26 @@
+/* Decides what may be done to a thread without changing how it behaves. */
+#pragma once
+
+#include "ptop/sample/backend.h"
+
+#define LARGE_TRANSFER 4096 /* the kernel never splits a smaller write to a pipe */
+
+enum stop_risk {
+	STOP_SAFE,
+	STOP_TOO_EARLY, /* it has not run long enough to be judged */
+	STOP_IN_KERNEL, /* it lives in system calls, but none that a stop is known to shorten */
+	STOP_HARMFUL,
+};
+
+enum stop_risk caution_judge(struct thread *thread, int64_t now);
+/* Tells of a system call that the thread was seen asleep in. */
+void caution_note_call(struct thread *thread, const struct task_call *call, int64_t now);
+/* A stop has cut one of its transfers short. */
+void caution_note_harm(struct thread *thread);
+/* Whether the process is about to trace itself, as a sanitizer does to look for leaks. */
+bool caution_may_trace_itself(struct thread *thread);
+
+bool caution_may_inject(const struct sampling *sampling, const struct thread *thread);
+/* A signal that the thread would ignore if ptop died, or 0 with the reason. */
+int caution_pick_timer_signal(const struct sampling *sampling, struct thread *thread,
+                              struct failure *why);

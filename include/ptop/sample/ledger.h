@@ -1,0 +1,57 @@
+/* Every sample passes through the ledger, which holds the profile to the CPU time that the kernel
+ * charged. Time that no sample saw becomes a row that says why; the remainder that any sampling
+ * leaves does not. */
+#pragma once
+
+#include "ptop/sample/queue.h"
+#include "ptop/target/target.h"
+#include "ptop/unwind/unwinder.h"
+
+/* What the backend can and cannot see of one thread. */
+struct coverage {
+	enum marker blind_spot; /* names what it misses */
+	int64_t slack_ns; /* how far samples may lag by chance alone; 0 for the ledger's own */
+};
+
+struct account {
+	int64_t base_ns, accounted_ns;
+	int64_t in_kernel_row_ns;
+	int64_t queued_ns; /* time spent waiting for a CPU, which the next sample's stack takes */
+	struct coverage coverage;
+};
+
+struct ledger {
+	struct target *target;
+	struct sample_queue *queue;
+	int64_t start_ns; /* of the profile, on now_ns's clock */
+	int64_t period_ns;
+	struct coverage coverage;
+	bool sees_all; /* the clock runs on CPUs, not threads, so a thread's count is only chance */
+	int64_t base_ns, retired_ns, charged_ns, accounted_ns;
+	int64_t user_ns, thread_rows_ns, rows_ns;
+	int64_t correction_ns;
+	uint64_t samples, lost, lost_explained;
+	int64_t sampled_ns;
+	struct thread_label first;
+};
+
+/* Starts, or starts again, from the clocks as they stand: earlier CPU time is not the profile's. */
+void ledger_open(struct ledger *ledger);
+struct account *ledger_account(struct thread *thread);
+
+/* A sample from a CPU-time clock. The thread is NULL when it has already ended. */
+void ledger_add_tick(struct ledger *ledger, struct process *process, struct thread *thread,
+                     const struct stack *stack, int64_t time_ns, int64_t period_ns);
+/* A sample from a wall clock, whose weight has to follow the thread's own CPU time. */
+void ledger_add_glimpse(struct ledger *ledger, struct thread *thread, const struct stack *stack,
+                        int64_t interval_ns);
+/* Time off the CPU. `measured` says that the weight is from a clock and is not a sample. */
+void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct stack *stack,
+                     enum thread_state state, int64_t weight_ns, bool measured);
+
+/* Reads the clocks, writes rows for what is missing, and drops the processes that are gone. */
+void ledger_settle(struct ledger *ledger, bool final);
+
+/* A weight near `usual_ns` that works off what is owed over the next few samples. Paying it all at
+ * once would favour whatever a thread does first after a pause. */
+int64_t ledger_instalment(int64_t owed_ns, int64_t usual_ns);

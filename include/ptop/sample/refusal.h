@@ -1,0 +1,10 @@
+/* Finds out why the kernel said no, and names the smallest fix. Each returns false. */
+#pragma once
+
+#include "ptop/base/failure.h"
+#include "ptop/target/target.h"
+
+bool refusal_by_seccomp(struct failure *why, const char *system_call);
+/* Both reword a failure whose errno is a refusal, and leave any other as it is. */
+bool refusal_explain_perf(struct failure *why, const struct target *target);
+bool refusal_explain_ptrace(struct failure *why, pid_t tid);

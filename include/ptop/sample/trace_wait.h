@@ -1,0 +1,27 @@
+/* Waits for this thread's tracees. A stop is looked at but never consumed: that way a signal in
+ * delivery is still delivered if ptop dies. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum trace_kind {
+	TRACE_INTERRUPTED,
+	TRACE_JOB_STOPPED,
+	TRACE_SIGNAL,
+	TRACE_SYSTEM_CALL,
+	TRACE_EXEC,
+	TRACE_ENDED,
+};
+
+struct trace_event {
+	pid_t tid;
+	enum trace_kind kind;
+	int signal;
+};
+
+bool trace_seize(pid_t tid);
+bool trace_poll(struct trace_event *event); /* false when no tracee is stopped */
+bool trace_wait_for(pid_t tid, struct trace_event *event);
+/* Moves a stopped thread to an interrupt stop without letting it run any of its own code. */
+bool trace_stop_again(pid_t tid);

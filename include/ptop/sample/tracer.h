@@ -1,0 +1,42 @@
+/* The tracing that stops and timers share. A thread is traced only for the moment of a sample,
+ * unless it has a timer, whose signals need a tracer to catch them. Nothing follows clone or fork:
+ * new tasks are found in /proc, and start life untraced. */
+#pragma once
+
+#include "ptop/sample/backend.h"
+#include "ptop/sample/jitter.h"
+
+struct tracee {
+	bool seized;
+	bool interrupted;    /* a stop has been asked for */
+	int64_t interval_ns; /* the time that the stop stands for; 0 when it is no sample */
+	uint64_t runs;       /* the thread's, when the stop was asked for */
+	int64_t refused_until_ns;
+	uint32_t adopted_above; /* bytes of stack that another backend cannot copy; 0 if not adopted
+	                         */
+	uint32_t shallow_stops;
+	int timer_signal; /* 0 when it has no timer */
+	int timer_id;
+	int64_t timer_period_ns;
+	int64_t wanted_period_ns; /* 0 for no timer */
+	int64_t rest_until_ns, rest_ns;
+};
+
+struct tracer {
+	int descriptor; /* readable when a tracee may have stopped */
+	bool stops_all, uses_timers;
+
+	uint32_t adopted;
+	uint64_t timers_made;
+	struct jitter clock;
+};
+
+struct tracee *tracee_of(struct thread *thread);
+
+void tracer_open(struct sampling *sampling);
+/* Deletes timers. Threads that are still traced go free when the calling thread ends. */
+void tracer_close(struct sampling *sampling);
+bool tracer_check_permission(const struct target *target, struct failure *why);
+
+bool tracer_interrupt(struct thread *thread, int64_t now);
+void tracer_handle_stops(struct sampling *sampling);

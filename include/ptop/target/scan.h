@@ -1,0 +1,15 @@
+/* Keeps a target up to date from /proc, at a cost that follows its busy threads, not its idle ones.
+ */
+#pragma once
+
+#include "ptop/target/target.h"
+
+/* Finds threads and child processes, and drops the threads that have ended. */
+void target_scan(struct target *target);
+/* The same, when something may have been born and the last scan has been paid for. */
+void target_scan_if_due(struct target *target, int64_t now);
+
+/* Updates the process's clock and its threads' times. False once it has been reaped. */
+bool process_read_times(struct target *target, struct process *process, bool thorough);
+bool thread_read_times(struct thread *thread, int64_t now);
+bool thread_is_active(const struct thread *thread, int64_t now);

@@ -1,0 +1,202 @@
+#include "ptop/sample/caution.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/base/file.h"
+#include "ptop/image/cursor.h"
+#include "ptop/sample/mend.h"
+#include "ptop/target/mappings.h"
+
+#include <signal.h>
+
+#define FIRST_LOOK_NS (3 * MILLISECOND)
+#define WINDOW_NS (60 * MILLISECOND) /* of CPU time; the kernel's split comes in ticks of 10 ms */
+#define FAULT_NS (2 * MICROSECOND)   /* a stop does not disturb a page fault */
+#define BULK_WRITE (16 * KIB)
+#define REMEMBER_NS (5 * SECOND)
+
+struct usage {
+	int64_t cpu_ns, kernel_ns;
+	uint64_t faults, written, writes, sleeps;
+};
+
+struct thread_record {
+	struct usage window_start;
+	int64_t looked_at_cpu_ns;
+	int64_t bulk_until_ns;
+	bool in_kernel, harmed;
+};
+
+struct process_record {
+	uint32_t mappings_searched;
+	bool checks_leaks;
+};
+
+static struct thread_record *thread_record(struct thread *thread)
+{
+	return ATTACHED(thread, SLOT_CAUTION, struct thread_record, NULL);
+}
+
+static struct usage read_usage(const struct thread *thread)
+{
+	pid_t pid = thread->process->pid;
+	char io[256];
+	struct task_stat stat = {0};
+	procfs_stat(pid, thread->tid, &stat);
+	file_read_line(io, sizeof io, "/proc/%d/task/%d/io", pid, thread->tid);
+	return (struct usage){
+	        .cpu_ns = thread->times.cpu_ns,
+	        .kernel_ns = stat.kernel_ns,
+	        .faults = stat.faults,
+	        .written = procfs_number(io, "wchar", 10),
+	        .writes = procfs_number(io, "syscw", 10),
+	};
+}
+
+/* A write is cut short only where it has to wait, and so only in a thread that sleeps. */
+static bool has_slept(const struct thread *thread, struct usage *usage, const struct usage *start)
+{
+	AUTO_FREE char *status =
+	        file_read_text("/proc/%d/task/%d/status", thread->process->pid, thread->tid);
+	usage->sleeps = procfs_number(status, "voluntary_ctxt_switches", 10);
+	return usage->sleeps - start->sleeps >
+	       MAX((usage->writes - start->writes) / 4, 2) + thread->stops_taken;
+}
+
+static void look(struct thread *thread, struct thread_record *record, int64_t now)
+{
+	struct usage usage = read_usage(thread);
+	const struct usage *start = &record->window_start;
+	int64_t cpu_ns = usage.cpu_ns - start->cpu_ns;
+	int64_t calls_ns = usage.kernel_ns - start->kernel_ns -
+	                   (int64_t)(usage.faults - start->faults) * FAULT_NS;
+	bool bulk = usage.written - start->written > BULK_WRITE * (usage.writes - start->writes);
+
+	record->looked_at_cpu_ns = usage.cpu_ns;
+	if (has_slept(thread, &usage, start) && bulk)
+		record->bulk_until_ns = now + REMEMBER_NS;
+	if (cpu_ns < WINDOW_NS) {
+		record->in_kernel |= bulk && start->cpu_ns == 0;
+		return;
+	}
+	record->in_kernel = calls_ns > cpu_ns * (record->in_kernel ? 25 : 45) / 100;
+	record->window_start = usage;
+	thread->stops_taken = 0;
+}
+
+enum stop_risk caution_judge(struct thread *thread, int64_t now)
+{
+	struct thread_record *record = thread_record(thread);
+	int64_t cpu_ns = thread->times.cpu_ns;
+	if (cpu_ns < FIRST_LOOK_NS)
+		return STOP_TOO_EARLY;
+	if (cpu_ns - record->looked_at_cpu_ns >= MIN(record->looked_at_cpu_ns / 2, WINDOW_NS / 2))
+		look(thread, record, now);
+	if (record->harmed || now < record->bulk_until_ns)
+		return STOP_HARMFUL;
+	return record->in_kernel ? STOP_IN_KERNEL : STOP_SAFE;
+}
+
+void caution_note_call(struct thread *thread, const struct task_call *call, int64_t now)
+{
+	if (mend_could_shorten(call))
+		thread_record(thread)->bulk_until_ns = now + REMEMBER_NS;
+}
+
+void caution_note_harm(struct thread *thread)
+{
+	thread_record(thread)->harmed = true;
+}
+
+static bool image_checks_leaks(const struct image *image)
+{
+	static const char mark[] = "__lsan_";
+	AUTO_ELF Elf *elf = elf_file_open(image->descriptor);
+	struct bytes names = elf_file_bytes(elf, ".dynstr");
+	return names.size && memmem(names.start, names.size, mark, sizeof mark - 1);
+}
+
+static bool checks_leaks(struct process *process)
+{
+	struct process_record *record =
+	        ATTACHED(process, SLOT_CAUTION, struct process_record, NULL);
+	/* A sanitizer's runtime is in the program or among the first libraries that it loads. */
+	if (record->mappings_searched != process->map.mappings.count &&
+	    record->mappings_searched < 8) {
+		record->mappings_searched = process->map.mappings.count;
+		ARRAY_EACH (mapping, process->map.mappings)
+			if (mapping->image->is_program || strstr(mapping->image->path, "san"))
+				record->checks_leaks |= image_checks_leaks(mapping->image);
+	}
+	return record->checks_leaks;
+}
+
+/* The leak check starts a child that shares the process's memory, which then attaches to it. */
+bool caution_may_trace_itself(struct thread *thread)
+{
+	struct process *process = thread->process;
+	if (!checks_leaks(process))
+		return false;
+
+	struct pid_list threads = {0}, children = {0};
+	procfs_list_threads(process->pid, &threads);
+	procfs_list_children(process->pid, &threads, &children);
+	bool found = false;
+	ARRAY_EACH (child, children.pids) {
+		struct task_stat stat;
+		found |= procfs_stat(*child, 0, &stat) && stat.exit_signal == 0;
+	}
+	ARRAY_FREE(threads.pids);
+	ARRAY_FREE(children.pids);
+	return found;
+}
+
+/* A launched program inherits ptop's own filter, which has been tried. Any other is unknown. */
+static bool has_unknown_filter(const struct sampling *sampling, const char *status)
+{
+	if (!procfs_number(status, "Seccomp", 10))
+		return false;
+	AUTO_FREE char *own = file_read_text("/proc/self/status");
+	uint64_t filters = procfs_number(status, "Seccomp_filters", 10);
+	return !sampling->launched || !filters ||
+	       filters != procfs_number(own, "Seccomp_filters", 10);
+}
+
+bool caution_may_inject(const struct sampling *sampling, const struct thread *thread)
+{
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", thread->tid);
+	return !has_unknown_filter(sampling, status);
+}
+
+static const char *find_timer_obstacle(const struct sampling *sampling, struct process *process,
+                                       const char *status)
+{
+	if (has_unknown_filter(sampling, status))
+		return "has a seccomp filter that might kill it for making a timer";
+	if (checks_leaks(process))
+		return "is a sanitizer build, whose leak check fails while it is traced";
+	if (strncmp(procfs_field(status, "x86_Thread_features"), "\tshstk", 6) == 0)
+		return "uses a shadow stack";
+	ARRAY_EACH (mapping, process->map.mappings)
+		if (mapping->image->machine == EM_386)
+			return "is a 32-bit program";
+	return NULL;
+}
+
+int caution_pick_timer_signal(const struct sampling *sampling, struct thread *thread,
+                              struct failure *why)
+{
+	struct process *process = thread->process;
+	mappings_reread(sampling->target, process, now_ns());
+	AUTO_FREE char *status =
+	        file_read_text("/proc/%d/task/%d/status", process->pid, thread->tid);
+	const char *obstacle = find_timer_obstacle(sampling, process, status);
+
+	static const int ignored_by_default[] = {SIGURG, SIGWINCH};
+	uint64_t taken = procfs_number(status, "SigCgt", 16) | procfs_number(status, "SigBlk", 16);
+	for (size_t i = 0; status && !obstacle && i < LENGTH(ignored_by_default); i++)
+		if (!(taken >> (ignored_by_default[i] - 1) & 1))
+			return ignored_by_default[i];
+	fail(why, 0, "process %d %s", process->pid,
+	     obstacle ? obstacle : "handles or blocks the signals that a timer could use");
+	return 0;
+}

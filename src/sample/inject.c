@@ -1,0 +1,205 @@
+#include "ptop/sample/inject.h"
+
+#include "ptop/sample/trace_wait.h"
+#include "ptop/target/memory.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#define RED_ZONE 128
+#define SYSCALL_SIZE 2
+#define SKIPPED (INJECT_DATA_SIZE + RED_ZONE)
+
+struct stub_frame {
+	uint64_t rax, rdi, rsi, rdx, r10, rcx, r11, rip;
+	uint8_t data[INJECT_DATA_SIZE];
+};
+
+enum {
+	ENTRY_FINISH = 0,
+	ENTRY_CALL = 16,
+	STUB_SIZE = 32
+};
+
+/* clang-format off */
+static const uint8_t stub[STUB_SIZE] = {
+	/* ENTRY_FINISH adds what it moves to the count in the frame. */
+	0x0f, 0x05,                   /* syscall */
+	0x9c,                         /* pushf */
+	0x48, 0x85, 0xc0, 0x78, 0x05, /* test %rax,%rax; js 1f */
+	0x48, 0x01, 0x44, 0x24, 0x08, /* add %rax,8(%rsp) */
+	0x9d,                         /* 1: popf */
+	0xeb, 0x02,                   /* jmp 2f */
+	/* ENTRY_CALL */
+	0x0f, 0x05,                   /* syscall */
+	0x58, 0x5f, 0x5e, 0x5a,       /* 2: pop %rax, %rdi, %rsi, %rdx */
+	0x41, 0x5a, 0x59, 0x41, 0x5b, /* pop %r10, %rcx, %r11 */
+	0xc2, SKIPPED, 0x00,          /* ret $SKIPPED */
+};
+/* clang-format on */
+
+static bool write_words(pid_t tid, uint64_t runtime_addr, const void *bytes, size_t size)
+{
+	for (size_t at = 0; at < size; at += sizeof(long)) {
+		long word;
+		memcpy(&word, (const char *)bytes + at, sizeof word);
+		if (ptrace(PTRACE_POKEDATA, tid, runtime_addr + at, word) < 0)
+			return false;
+	}
+	return true;
+}
+
+/* Returns the stub's address, or 0 when there is no room. */
+static uint64_t place_stub(const struct thread *thread)
+{
+	ARRAY_EACH (mapping, thread->process->map.mappings) {
+		if (strcmp(mapping->image->path, "[vdso]") != 0 ||
+		    mapping->image->machine != EM_X86_64)
+			continue;
+		uint64_t place = mapping->end - STUB_SIZE;
+		uint8_t found[STUB_SIZE], magic[SELFMAG];
+		if (target_memory_read(thread->tid, mapping->start, magic, SELFMAG) < SELFMAG ||
+		    memcmp(magic, ELFMAG, SELFMAG) != 0 ||
+		    target_memory_read(thread->tid, place, found, sizeof found) < sizeof found)
+			return 0;
+		for (size_t i = 0; i < sizeof found; i++)
+			if (found[i] && found[i] != stub[i])
+				return 0;
+		return memcmp(found, stub, sizeof stub) == 0 ||
+		                       write_words(thread->tid, place, stub, sizeof stub)
+		               ? place
+		               : 0;
+	}
+	return 0;
+}
+
+/* Leaving a restartable sequence by way of the stub would hide from it that it was interrupted. */
+static bool is_in_restartable_sequence(pid_t tid, uint64_t pc)
+{
+	struct __ptrace_rseq_configuration configuration = {0};
+	uint64_t descriptor_addr = 0, descriptor[4] = {0};
+	if (ptrace(PTRACE_GET_RSEQ_CONFIGURATION, tid, sizeof configuration, &configuration) <= 0 ||
+	    !configuration.rseq_abi_pointer)
+		return false;
+	target_memory_read(tid, configuration.rseq_abi_pointer + 8, &descriptor_addr,
+	                   sizeof descriptor_addr);
+	if (descriptor_addr)
+		target_memory_read(tid, descriptor_addr, descriptor, sizeof descriptor);
+	return pc - descriptor[1] < descriptor[2];
+}
+
+static uint64_t frame_addr(const struct user_regs_struct *saved)
+{
+	return saved->rsp - RED_ZONE - sizeof(struct stub_frame);
+}
+
+static bool start_call(struct thread *thread, const struct user_regs_struct *saved,
+                       const struct remote_call *call, unsigned entry)
+{
+	struct stub_frame frame = {saved->rax, saved->rdi, saved->rsi, saved->rdx, saved->r10,
+	                           saved->rcx, saved->r11, saved->rip, {0}};
+	memcpy(frame.data, call->data, sizeof frame.data);
+	if ((int64_t)saved->orig_rax >= 0 && is_restart_code((int64_t)saved->rax)) {
+		frame.rax = (int64_t)saved->rax == -KERNEL_ERESTART_RESTARTBLOCK
+		                    ? SYS_restart_syscall
+		                    : saved->orig_rax;
+		frame.rip -= SYSCALL_SIZE;
+	}
+
+	uint64_t stub_addr = place_stub(thread);
+	if (!stub_addr || is_in_restartable_sequence(thread->tid, saved->rip) ||
+	    !write_words(thread->tid, frame_addr(saved), &frame, sizeof frame))
+		return false;
+
+	struct user_regs_struct registers = *saved;
+	unsigned long long *const arguments[] = {&registers.rdi, &registers.rsi, &registers.rdx,
+	                                         &registers.r10};
+	for (size_t i = 0; i < LENGTH(arguments); i++)
+		*arguments[i] = call->arguments[i] +
+		                (call->pointers >> i & 1
+		                         ? frame_addr(saved) + offsetof(struct stub_frame, data)
+		                         : 0);
+	registers.rax = (uint64_t)call->number;
+	registers.orig_rax = UINT64_MAX;
+	registers.rsp = frame_addr(saved);
+	registers.rip = stub_addr + entry;
+	return ptrace(PTRACE_SETREGS, thread->tid, NULL, &registers) == 0;
+}
+
+/* Runs to the next system-call stop, over any pending trap of ptop's own. */
+static bool run_to_call_stop(pid_t tid)
+{
+	struct trace_event event;
+	do {
+		if (ptrace(PTRACE_SYSCALL, tid, NULL, NULL) < 0 || !trace_wait_for(tid, &event))
+			return false;
+	} while (event.kind == TRACE_INTERRUPTED || event.kind == TRACE_JOB_STOPPED);
+	return event.kind == TRACE_SYSTEM_CALL;
+}
+
+bool inject_call(struct thread *thread, struct remote_call *call, bool *still_stopped)
+{
+	pid_t tid = thread->tid;
+	struct user_regs_struct saved, after;
+	if (!*still_stopped || ptrace(PTRACE_GETREGS, tid, NULL, &saved) < 0 ||
+	    !start_call(thread, &saved, call, ENTRY_CALL))
+		return false;
+
+	if (!run_to_call_stop(tid)) {
+		/* A signal came first, and must find the thread where it was. */
+		ptrace(PTRACE_SETREGS, tid, NULL, &saved);
+		return *still_stopped = false;
+	}
+	if (!run_to_call_stop(tid) || ptrace(PTRACE_GETREGS, tid, NULL, &after) < 0)
+		return *still_stopped = false;
+	call->result = (int64_t)after.rax;
+	target_memory_read(tid, frame_addr(&saved) + offsetof(struct stub_frame, data), call->data,
+	                   sizeof call->data);
+
+	/* Only from this kind of stop does the kernel restart an interrupted call by itself. */
+	*still_stopped = trace_stop_again(tid) && ptrace(PTRACE_SETREGS, tid, NULL, &saved) == 0;
+	return true;
+}
+
+bool inject_finish_transfer(struct thread *thread, const struct user_regs_struct *shortened)
+{
+	uint64_t done = shortened->rax;
+	struct remote_call rest = {
+	        .number = (long)shortened->orig_rax,
+	        .arguments = {shortened->rdi, shortened->rsi + done, shortened->rdx - done,
+	                      shortened->r10},
+	};
+	return start_call(thread, shortened, &rest, ENTRY_FINISH);
+}
+
+static uint64_t read_word(pid_t tid, uint64_t runtime_addr)
+{
+	uint64_t word = 0;
+	target_memory_read(tid, runtime_addr, &word, sizeof word);
+	return word;
+}
+
+/* A new program's stack holds its argument count, arguments, environment and auxiliary vector. */
+bool inject_repeat_exec(struct thread *thread)
+{
+	pid_t tid = thread->tid;
+	struct user_regs_struct fresh;
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &fresh) < 0)
+		return false;
+
+	uint64_t arguments = fresh.rsp + 8,
+	         environment = arguments + 8 * (read_word(tid, fresh.rsp) + 1);
+	uint64_t entry = environment;
+	while (read_word(tid, entry))
+		entry += 8;
+	for (entry += 8; read_word(tid, entry) != AT_EXECFN; entry += 16)
+		if (read_word(tid, entry) == AT_NULL)
+			return false;
+	struct remote_call exec = {
+	        .number = SYS_execve,
+	        .arguments = {read_word(tid, entry + 8), arguments, environment}};
+	return start_call(thread, &fresh, &exec, ENTRY_CALL);
+}

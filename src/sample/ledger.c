@@ -1,0 +1,270 @@
+#include "ptop/sample/ledger.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/base/file.h"
+#include "ptop/target/scan.h"
+
+#include <math.h>
+#include <signal.h>
+
+#define INSTALMENTS 6
+#define CLOCK_TICK_NS (10 * MILLISECOND) /* the coarsest that the kernel's figures get */
+
+struct process_account {
+	int64_t base_ns, total_ns, user_ns, accounted_ns;
+};
+
+struct account *ledger_account(struct thread *thread)
+{
+	return ATTACHED(thread, SLOT_LEDGER, struct account, NULL);
+}
+
+static struct process_account *process_account(struct process *process)
+{
+	return ATTACHED(process, SLOT_LEDGER, struct process_account, NULL);
+}
+
+static int64_t thread_owed_ns(struct thread *thread)
+{
+	const struct account *account = ledger_account(thread);
+	return thread->times.cpu_ns - account->base_ns - account->accounted_ns;
+}
+
+static bool push(struct ledger *ledger, struct sample sample, const struct address *frames,
+                 uint32_t depth)
+{
+	sample.time_ns -= ledger->start_ns;
+	sample.frames = frames;
+	sample.depth = depth;
+	bool pushed = sample_queue_push(ledger->queue, &sample);
+	ledger->lost += !pushed && !sample.grain;
+	return pushed;
+}
+
+/* Time spent runnable hangs from the stack that was kept waiting. */
+static void push_queued(struct ledger *ledger, struct sample sample, const struct stack *stack)
+{
+	AUTO_FREE struct address *frames = allocate(stack->frames.count + 1, sizeof *frames);
+	uint32_t depth = 0;
+	frames[depth++] = (struct address){MARKER_RUNNABLE, MODULE_MARKERS};
+	ARRAY_EACH (frame, stack->frames)
+		if (frame->module >= MODULE_FIRST_MAPPED || depth > 1)
+			frames[depth++] = *frame;
+	sample.state = STATE_RUNNABLE;
+	push(ledger, sample, frames, depth);
+}
+
+static void add_sample(struct ledger *ledger, struct process *process, struct thread *thread,
+                       const struct stack *stack, int64_t time_ns, int64_t weight_ns)
+{
+	struct sample sample = {.time_ns = time_ns,
+	                        .weight = weight_ns,
+	                        .thread = thread_label_of(process, thread)};
+	if (!push(ledger, sample, stack->frames.items, stack->frames.count))
+		return;
+	ledger->samples++;
+	ledger->sampled_ns += weight_ns;
+	ledger->accounted_ns += weight_ns;
+	process_account(process)->accounted_ns += weight_ns;
+	if (!thread)
+		return;
+
+	struct account *account = ledger_account(thread);
+	account->accounted_ns += weight_ns;
+	if (account->queued_ns > 0) {
+		sample.weight = sample.grain = ledger_instalment(account->queued_ns, 0);
+		account->queued_ns -= sample.weight;
+		if (sample.weight)
+			push_queued(ledger, sample, stack);
+	}
+}
+
+void ledger_add_tick(struct ledger *ledger, struct process *process, struct thread *thread,
+                     const struct stack *stack, int64_t time_ns, int64_t period_ns)
+{
+	int64_t nudge_ns = CLAMP(ledger->correction_ns / 64, -period_ns / 4, period_ns / 10);
+	ledger->correction_ns -= nudge_ns;
+	add_sample(ledger, process, thread, stack, time_ns, period_ns + nudge_ns);
+}
+
+int64_t ledger_instalment(int64_t owed_ns, int64_t usual_ns)
+{
+	return MAX(usual_ns + (owed_ns - usual_ns) / INSTALMENTS, usual_ns / 16);
+}
+
+void ledger_add_glimpse(struct ledger *ledger, struct thread *thread, const struct stack *stack,
+                        int64_t interval_ns)
+{
+	add_sample(ledger, thread->process, thread, stack, now_ns(),
+	           ledger_instalment(thread_owed_ns(thread), interval_ns));
+}
+
+void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct stack *stack,
+                     enum thread_state state, int64_t weight_ns, bool measured)
+{
+	struct sample sample = {
+	        .time_ns = now_ns(),
+	        .weight = weight_ns,
+	        .grain = measured ? ledger->period_ns : 0,
+	        .thread = thread_label_of(thread->process, thread),
+	        .state = state,
+	};
+	if (state == STATE_RUNNABLE)
+		push_queued(ledger, sample, stack);
+	else
+		push(ledger, sample, stack->frames.items, stack->frames.count);
+}
+
+static bool add_row(struct ledger *ledger, struct thread_label label, enum marker marker,
+                    int64_t weight_ns)
+{
+	struct sample sample = {.time_ns = now_ns(),
+	                        .weight = weight_ns,
+	                        .grain = ledger->period_ns,
+	                        .thread = label};
+	if (weight_ns <= 0 || !push(ledger, sample, &(struct address){marker, MODULE_MARKERS}, 1))
+		return false;
+	ledger->accounted_ns += weight_ns;
+	ledger->rows_ns += weight_ns;
+	return true;
+}
+
+static bool read_process(struct ledger *ledger, struct process *process, bool thorough)
+{
+	struct process_account *account = process_account(process);
+	struct task_stat stat;
+	if (!process_read_times(ledger->target, process, thorough) ||
+	    !procfs_stat(process->pid, 0, &stat))
+		return false;
+	process->parent = stat.parent;
+	account->total_ns = process->cpu_ns + (ledger->target->only_tid ? 0 : stat.reaped_ns);
+	ledger->user_ns += stat.user_ns - account->user_ns;
+	account->user_ns = stat.user_ns;
+	return true;
+}
+
+void ledger_open(struct ledger *ledger)
+{
+	int64_t total_ns = 0;
+	EACH_PROCESS (process, ledger->target) {
+		read_process(ledger, process, true);
+		struct process_account *account = process_account(process);
+		account->base_ns = account->total_ns - account->accounted_ns;
+		total_ns += account->total_ns;
+	}
+	EACH_THREAD (thread, ledger->target)
+		ledger_account(thread)->base_ns += thread_owed_ns(thread);
+	ledger->charged_ns = ledger->accounted_ns;
+	ledger->base_ns = total_ns + ledger->retired_ns - ledger->charged_ns;
+}
+
+/* A child's time moves into its parent's figures when the parent waits for it. */
+static bool is_inherited(const struct ledger *ledger, const struct process *process)
+{
+	if (!target_process(ledger->target, process->parent))
+		return false;
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", process->parent);
+	return !(procfs_number(status, "SigIgn", 16) >> (SIGCHLD - 1) & 1);
+}
+
+static void read_clocks(struct ledger *ledger, bool thorough)
+{
+	int64_t total_ns = 0;
+	EACH_PROCESS (process, ledger->target) {
+		const struct process_account *account = process_account(process);
+		if (process == ledger->target->processes && process->name[0])
+			ledger->first = thread_label_of(process, NULL);
+		if (read_process(ledger, process, thorough)) {
+			total_ns += account->total_ns;
+			continue;
+		}
+		if (!is_inherited(ledger, process))
+			ledger->retired_ns +=
+			        MAX(account->total_ns, account->base_ns + account->accounted_ns);
+		target_remove_process(ledger->target, process);
+	}
+	ledger->charged_ns = total_ns + ledger->retired_ns - ledger->base_ns;
+}
+
+static struct coverage coverage_of(const struct ledger *ledger, struct thread *thread)
+{
+	struct coverage own = ledger_account(thread)->coverage;
+	return own.slack_ns ? own : ledger->coverage;
+}
+
+/* Missing time is called kernel time only as far as the kernel's own count bears that out. */
+static enum marker name_gap(struct ledger *ledger, struct thread *thread, int64_t gap_ns)
+{
+	enum marker marker = coverage_of(ledger, thread).blind_spot;
+	struct account *account = ledger_account(thread);
+	struct task_stat stat;
+	if (marker != MARKER_KERNEL || !procfs_stat(thread->process->pid, thread->tid, &stat))
+		return marker;
+	if (account->in_kernel_row_ns + gap_ns > 2 * stat.kernel_ns + 10 * CLOCK_TICK_NS)
+		return MARKER_NOT_SAMPLED;
+	account->in_kernel_row_ns += gap_ns;
+	return MARKER_KERNEL;
+}
+
+/* Writes as much of a gap as lost samples explain, and returns the rest. */
+static int64_t explain_by_losses(struct ledger *ledger, struct thread_label label, int64_t gap_ns)
+{
+	int64_t lost_ns =
+	        MIN(gap_ns, (int64_t)(ledger->lost - ledger->lost_explained) * ledger->period_ns);
+	if (!add_row(ledger, label, MARKER_LOST, lost_ns))
+		return gap_ns;
+	ledger->lost_explained += (uint64_t)((lost_ns + ledger->period_ns - 1) / ledger->period_ns);
+	return gap_ns - lost_ns;
+}
+
+static void settle_thread(struct ledger *ledger, struct thread *thread)
+{
+	int64_t slack_ns = coverage_of(ledger, thread).slack_ns;
+	int64_t gap_ns = MIN(thread_owed_ns(thread), ledger->charged_ns - ledger->accounted_ns);
+	if (gap_ns <= slack_ns)
+		return;
+
+	gap_ns -= slack_ns / 2;
+	struct thread_label label = thread_label_of(thread->process, thread);
+	int64_t before_ns = ledger->accounted_ns;
+	gap_ns = explain_by_losses(ledger, label, gap_ns);
+	add_row(ledger, label, name_gap(ledger, thread, gap_ns), gap_ns);
+
+	int64_t written_ns = ledger->accounted_ns - before_ns;
+	ledger_account(thread)->accounted_ns += written_ns;
+	process_account(thread->process)->accounted_ns += written_ns;
+	ledger->thread_rows_ns += written_ns;
+}
+
+void ledger_settle(struct ledger *ledger, bool final)
+{
+	read_clocks(ledger, final);
+
+	int64_t pending_ns = 0;
+	EACH_THREAD (thread, ledger->target) {
+		if (ledger->sees_all && !ledger_account(thread)->coverage.slack_ns) {
+			ledger_account(thread)->base_ns += thread_owed_ns(thread);
+			continue;
+		}
+		settle_thread(ledger, thread);
+		pending_ns += MAX(thread_owed_ns(thread), 0);
+	}
+
+	int64_t owed_ns = ledger->charged_ns - ledger->accounted_ns;
+	int64_t slack_ns = 4 * ledger->period_ns + ledger->charged_ns / 500;
+	if (ledger->sees_all)
+		slack_ns += CLOCK_TICK_NS +
+		            2 * ledger->period_ns * (int64_t)sqrt((double)ledger->samples);
+
+	int64_t unseen_ns = explain_by_losses(ledger, ledger->first, owed_ns - pending_ns);
+	if (unseen_ns > slack_ns)
+		add_row(ledger, ledger->first, MARKER_SHORT_LIVED, unseen_ns - slack_ns / 2);
+
+	/* Samples outrun the clocks where a hypervisor steals time, and the clocks lag a little. */
+	owed_ns = ledger->charged_ns - ledger->accounted_ns;
+	int64_t lag_ns = CLOCK_TICK_NS * (int64_t)MIN(HASH_COUNT(ledger->target->processes), 8);
+	if (owed_ns < 0)
+		ledger->correction_ns = MIN(owed_ns + lag_ns, 0);
+	else
+		ledger->correction_ns = ledger->sees_all ? MAX(owed_ns - pending_ns, 0) : 0;
+}

@@ -1,0 +1,243 @@
+#include "ptop/sample/perf_records.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/sample/stops.h"
+#include "ptop/target/mappings.h"
+
+#include <sys/sysmacros.h>
+
+#define CUTS_BEFORE_STOPS 3 /* among a thread's last 64 samples */
+
+/* Layouts are those of perf_event_open(2). */
+struct sample_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t time, id;
+	uint64_t kernel_depth;
+	uint64_t rest[];
+};
+
+struct task_record {
+	struct perf_event_header header;
+	uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct name_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	char name[];
+};
+
+struct mapping_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, size, file_offset;
+	uint32_t major, minor;
+	uint64_t inode, inode_generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct lost_record {
+	struct perf_event_header header;
+	uint64_t id, count;
+};
+
+struct perf_thread {
+	pid_t root; /* a thread can inherit events and be armed too; only one set counts */
+	uint64_t cpus;
+	uint64_t recent_cuts;
+	int64_t carried_ns;
+};
+
+static struct perf_thread *perf_thread(struct thread *thread)
+{
+	return ATTACHED(thread, SLOT_PERF, struct perf_thread, NULL);
+}
+
+void perf_reader_change_clock(struct perf_reader *reader, int64_t old_period_ns)
+{
+	EACH_THREAD (thread, reader->sampling->target) {
+		struct perf_thread *state = perf_thread(thread);
+		if (!reader->sampling->ledger.sees_all)
+			state->carried_ns += __builtin_popcountll(state->cpus) * old_period_ns / 2;
+		state->root = 0;
+		state->cpus = 0;
+	}
+	reader->samples = reader->deepest = 0;
+	reader->outgrown = false;
+}
+
+static bool is_own_event(const struct perf_reader *reader, struct thread *thread, pid_t root)
+{
+	struct perf_thread *state = perf_thread(thread);
+	if (!state->root)
+		state->root = interner_find(&reader->clock->armed, (uint32_t)thread->tid) == NONE
+		                      ? root
+		                      : thread->tid;
+	return state->root == root;
+}
+
+static void add_kernel_frames(struct stack *stack, const struct sample_record *record)
+{
+	for (uint64_t i = 0; i < record->kernel_depth; i++)
+		if (record->rest[i] < (uint64_t)PERF_CONTEXT_MAX)
+			ARRAY_PUSH(stack->frames,
+			           {record->rest[i] - (stack->frames.count > 0), MODULE_KERNEL});
+}
+
+/* Returns whether the stack was cut for want of a larger copy. */
+static bool add_user_frames(struct perf_reader *reader, struct process *process,
+                            const struct sample_record *record)
+{
+	struct sampling *sampling = reader->sampling;
+	struct stack *stack = &sampling->stack;
+	const uint64_t *field = record->rest + record->kernel_depth;
+	uint64_t abi = *field++;
+	if (abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return false;
+
+	struct registers registers = registers_from_perf(abi, field);
+	field += __builtin_popcountll(architecture_perf_mask());
+	uint64_t copy_size = *field++;
+	struct stack_memory memory = {
+	        .runtime_addr = registers.values[registers.architecture->sp],
+	        .bytes = (const uint8_t *)field,
+	        .size = copy_size ? field[copy_size / 8] : 0,
+	};
+
+	uint64_t pc = registers.values[registers.architecture->pc];
+	bool in_kernel = stack->frames.count > 0;
+	if (!memory_map_find(&process->map, pc)) {
+		if (in_kernel) /* in exec or exit, which have no user stack */
+			return false;
+		mappings_reread(sampling->target, process, now_ns());
+	}
+	if (in_kernel && !memory.size)
+		return false;
+	unwind(&sampling->unwinder, &process->map, registers, &memory, stack);
+	reader->deepest = MAX(reader->deepest, MIN(stack->bytes_used, copy_size));
+	reader->outgrown |= stack->end == UNWIND_OUT_OF_STACK && memory.size == copy_size;
+	return stack->end == UNWIND_OUT_OF_STACK &&
+	       (memory.size < copy_size ||
+	        reader->clock->attributes.sample_stack_user == reader->largest_copy);
+}
+
+static void note_sample(struct perf_reader *reader, struct thread *thread, int cpu, bool cut)
+{
+	struct perf_thread *state = perf_thread(thread);
+	state->cpus |= UINT64_C(1) << cpu % 64;
+	state->recent_cuts = state->recent_cuts << 1 | cut;
+	if (cut && __builtin_popcountll(state->recent_cuts) >= CUTS_BEFORE_STOPS) {
+		state->recent_cuts = 0;
+		stops_adopt(reader->sampling, thread, reader->largest_copy);
+	}
+}
+
+static void read_sample(struct perf_reader *reader, const struct sample_record *record, int cpu)
+{
+	struct sampling *sampling = reader->sampling;
+	struct process *process = target_process(sampling->target, (pid_t)record->pid);
+	uint32_t event = process ? interner_find(&reader->clock->ids, record->id) : NONE;
+	if (event == NONE || process->awaits_exec)
+		return;
+	struct thread *thread = target_thread(sampling->target, (pid_t)record->tid);
+	if (thread && (stops_have_adopted(thread) ||
+	               !is_own_event(reader, thread, reader->clock->roots.items[event])))
+		return;
+
+	sampling->stack.frames.count = 0;
+	add_kernel_frames(&sampling->stack, record);
+	bool cut = add_user_frames(reader, process, record);
+	if (!sampling->stack.frames.count)
+		stack_push_marker(&sampling->stack, MARKER_KERNEL);
+
+	int64_t period_ns = (int64_t)reader->clock->attributes.sample_period;
+	int64_t carried_ns = thread ? MIN(perf_thread(thread)->carried_ns, period_ns / 8) : 0;
+	ledger_add_tick(&sampling->ledger, process, thread, &sampling->stack, (int64_t)record->time,
+	                period_ns + carried_ns);
+	reader->samples++;
+	if (thread) {
+		perf_thread(thread)->carried_ns -= carried_ns;
+		note_sample(reader, thread, cpu, cut);
+	}
+}
+
+static void read_birth(struct target *target, const struct task_record *record)
+{
+	struct process *parent = target_process(target, (pid_t)record->parent_pid);
+	struct thread *creator = target_thread(target, (pid_t)record->parent_tid);
+	if (!parent || target->only_tid)
+		return;
+	struct process *process = target_add_process(target, (pid_t)record->pid, parent);
+	target_add_thread(target, process, (pid_t)record->tid,
+	                  creator ? creator->name : parent->name);
+}
+
+static void read_name(struct target *target, const struct name_record *record)
+{
+	struct thread *thread = target_thread(target, (pid_t)record->tid);
+	if (!thread)
+		return;
+	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
+		target_note_exec(thread->process);
+		thread->ended = false; /* another thread's exec takes over the leader's number */
+	}
+	thread_rename(thread, record->name);
+}
+
+static void read_mapping(struct target *target, const struct mapping_record *record,
+                         int64_t time_ns)
+{
+	struct process *process = target_process(target, (pid_t)record->pid);
+	if (process)
+		mappings_add(target, process,
+		             (struct mapped_range){
+		                     .start = record->start,
+		                     .end = record->start + record->size,
+		                     .file_offset = record->file_offset,
+		                     .device = makedev(record->major, record->minor),
+		                     .inode = record->inode,
+		                     .path = record->path,
+		                     .mapped_at_ns =
+		                             clock_read_ns(CLOCK_REALTIME) - (now_ns() - time_ns),
+		             });
+}
+
+static void read_end(struct target *target, const struct task_record *record)
+{
+	struct thread *thread = target_thread(target, (pid_t)record->tid);
+	if (thread)
+		target_end_thread(target, thread);
+}
+
+void perf_read_record(const struct perf_event_header *record, int64_t time_ns, int cpu,
+                      void *context)
+{
+	struct perf_reader *reader = context;
+	struct target *target = reader->sampling->target;
+	const void *body = record;
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		read_sample(reader, body, cpu);
+		break;
+	case PERF_RECORD_FORK:
+		read_birth(target, body);
+		break;
+	case PERF_RECORD_EXIT:
+		read_end(target, body);
+		break;
+	case PERF_RECORD_COMM:
+		read_name(target, body);
+		break;
+	case PERF_RECORD_MMAP2:
+		read_mapping(target, body, time_ns);
+		break;
+	case PERF_RECORD_LOST:
+		reader->sampling->ledger.lost += ((const struct lost_record *)body)->count;
+		reader->lost_news = true;
+		break;
+	default:
+		break;
+	}
+}

@@ -1,0 +1,159 @@
+#include "ptop/sample/stops.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/base/seccomp.h"
+#include "ptop/sample/capture.h"
+#include "ptop/sample/caution.h"
+#include "ptop/sample/timers.h"
+#include "ptop/sample/tracer.h"
+#include "ptop/target/scan.h"
+
+#include <sys/syscall.h>
+
+#define IDLE_TICK_NS (20 * MILLISECOND)
+#define SHALLOW_STOPS_TO_RETURN 500
+#define LAG_IN_SAMPLES 24 /* how far a stopped thread's samples may fall behind by chance */
+
+/* An adopted thread pays for the backend's interrupts too, so its stops come half as often. */
+static int64_t stop_period_ns(const struct sampling *sampling)
+{
+	return sampling->ledger.period_ns * (sampling->tracer->stops_all ? 1 : 2);
+}
+
+bool stops_have_adopted(struct thread *thread)
+{
+	const struct tracee *tracee = thread->attachments[SLOT_TRACER].data;
+	return tracee && tracee->adopted_above;
+}
+
+static void cover(struct thread *thread, enum marker blind_spot, int64_t slack_ns)
+{
+	ledger_account(thread)->coverage = (struct coverage){blind_spot, slack_ns};
+}
+
+void stops_adopt(struct sampling *sampling, struct thread *thread, uint32_t copy_size)
+{
+	int64_t now = now_ns();
+	struct tracee *tracee = tracee_of(thread);
+	if (now < tracee->refused_until_ns || !thread_read_times(thread, now) ||
+	    caution_judge(thread, now) != STOP_SAFE)
+		return;
+	if (!seccomp_allows(SYS_ptrace)) {
+		tracee->refused_until_ns = NEVER;
+		return;
+	}
+	if (!tracer_interrupt(thread, now)) {
+		tracee->refused_until_ns = now + 10 * SECOND;
+		return;
+	}
+	tracee->adopted_above = copy_size;
+	tracee->shallow_stops = 0;
+	sampling->tracer->adopted++;
+	cover(thread, MARKER_NOT_SAMPLED, 2 * LAG_IN_SAMPLES * stop_period_ns(sampling));
+}
+
+static void hand_back(struct thread *thread)
+{
+	tracee_of(thread)->adopted_above = 0;
+	cover(thread, MARKER_NOT_SAMPLED, 0);
+}
+
+void stops_take_sample(struct sampling *sampling, struct thread *thread,
+                       const struct user_regs_struct *registers)
+{
+	struct tracee *tracee = tracee_of(thread);
+	/* A thread that had been woken but not yet run is in its wait, where it used no CPU. */
+	thread_read_times(thread, now_ns());
+	if ((int32_t)registers->orig_rax >= 0 && thread->times.runs != tracee->runs)
+		return;
+
+	sampling->stack.frames.count = 0;
+	capture_stack(sampling, thread, registers_from_ptrace(registers));
+	ledger_add_glimpse(&sampling->ledger, thread, &sampling->stack, tracee->interval_ns);
+
+	bool deep = sampling->stack.bytes_used > tracee->adopted_above / 2;
+	tracee->shallow_stops = deep ? 0 : tracee->shallow_stops + 1;
+	if (tracee->adopted_above && tracee->shallow_stops > SHALLOW_STOPS_TO_RETURN)
+		hand_back(thread);
+}
+
+/* Says how the thread is sampled from now on, and returns whether that is by stops. */
+static bool plan(struct sampling *sampling, struct thread *thread, enum stop_risk risk, int64_t now)
+{
+	struct tracee *tracee = tracee_of(thread);
+	int64_t period_ns = stop_period_ns(sampling);
+	bool by_stops = risk == STOP_SAFE && now >= tracee->refused_until_ns;
+	if (sampling->tracer->uses_timers)
+		timers_plan(sampling, thread, by_stops, now);
+
+	if (tracee->adopted_above) {
+		if (!by_stops)
+			hand_back(thread);
+	} else if (by_stops || risk == STOP_TOO_EARLY || tracee->timer_signal) {
+		cover(thread, MARKER_NOT_SAMPLED, LAG_IN_SAMPLES * period_ns);
+	} else {
+		cover(thread, MARKER_NOT_STOPPED, period_ns);
+	}
+	return by_stops;
+}
+
+static void visit(struct sampling *sampling, struct thread *thread, int64_t interval_ns,
+                  int64_t now)
+{
+	struct tracee *tracee = tracee_of(thread);
+	struct task_call call;
+	if (tracee->interrupted || !procfs_call(thread->process->pid, thread->tid, &call))
+		return;
+	caution_note_call(thread, &call, now);
+
+	enum stop_risk risk = caution_judge(thread, now);
+	bool by_stops = plan(sampling, thread, risk, now);
+	/* It takes one stop to give a timer to a thread that lives in the kernel. */
+	bool needs_timer = tracee->wanted_period_ns && !tracee->timer_signal &&
+	                   risk == STOP_IN_KERNEL && now >= tracee->refused_until_ns;
+	if (!call.running || (!by_stops && !needs_timer))
+		return;
+	tracee->interval_ns = by_stops ? interval_ns : 0;
+	tracee->runs = thread->times.runs;
+	tracer_interrupt(thread, now);
+}
+
+static uint32_t visit_threads(struct sampling *sampling, int64_t interval_ns, int64_t now)
+{
+	struct tracer *tracer = sampling->tracer;
+	uint32_t visited = 0;
+	tracer->adopted = 0;
+	EACH_THREAD (thread, sampling->target) {
+		tracer->adopted += stops_have_adopted(thread);
+		if (thread->ended || thread->process->awaits_exec ||
+		    !(tracer->stops_all || stops_have_adopted(thread)))
+			continue;
+		if (!tracer->stops_all)
+			thread_read_times(thread, now);
+		if (thread_is_active(thread, now)) {
+			visit(sampling, thread, interval_ns, now);
+			visited++;
+		}
+	}
+	return visited;
+}
+
+int64_t stops_tick(struct sampling *sampling, int64_t now)
+{
+	struct tracer *tracer = sampling->tracer;
+	if (!tracer->stops_all && !tracer->adopted)
+		return NEVER;
+	if (now < tracer->clock.next_ns)
+		return tracer->clock.next_ns;
+
+	int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (tracer->stops_all) {
+		EACH_PROCESS (process, sampling->target)
+			process_read_times(sampling->target, process, false);
+	}
+	int64_t period_ns = stop_period_ns(sampling);
+	uint32_t visited = visit_threads(sampling, MAX(tracer->clock.period_ns, period_ns), now);
+	spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns;
+	return jitter_advance(&tracer->clock, &sampling->random,
+	                      visited ? period_ns : MAX(period_ns, IDLE_TICK_NS), spent_ns, now);
+}

@@ -1,0 +1,66 @@
+#include "ptop/sample/trace_wait.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#define OWN_TRACEES (WEXITED | WSTOPPED | __WALL | __WNOTHREAD)
+
+bool trace_seize(pid_t tid)
+{
+	return ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD) == 0;
+}
+
+static enum trace_kind classify(const siginfo_t *info)
+{
+	int signal = info->si_status & 0xff;
+	if (info->si_code != CLD_TRAPPED && info->si_code != CLD_STOPPED)
+		return TRACE_ENDED;
+	if (info->si_status >> 8 == PTRACE_EVENT_STOP)
+		return signal == SIGTRAP ? TRACE_INTERRUPTED : TRACE_JOB_STOPPED;
+	if (info->si_status >> 8 == PTRACE_EVENT_EXEC)
+		return TRACE_EXEC;
+	return signal == (SIGTRAP | 0x80) ? TRACE_SYSTEM_CALL : TRACE_SIGNAL;
+}
+
+static bool look(idtype_t type, pid_t tid, struct trace_event *event)
+{
+	siginfo_t info = {0};
+	if (waitid(type, (id_t)tid, &info, OWN_TRACEES | WNOWAIT | WNOHANG) < 0 || !info.si_pid)
+		return false;
+	*event = (struct trace_event){info.si_pid, classify(&info), info.si_status & 0x7f};
+	return true;
+}
+
+bool trace_poll(struct trace_event *event)
+{
+	siginfo_t info;
+	if (!look(P_ALL, 0, event))
+		return false;
+	if (event->kind == TRACE_ENDED) /* this hands a process over to its real parent */
+		waitid(P_PID, (id_t)event->tid, &info, OWN_TRACEES | WNOHANG);
+	return true;
+}
+
+/* A leader that is killed is not reported while other traced threads are unreaped, so a blocking
+ * wait could last for ever. */
+bool trace_wait_for(pid_t tid, struct trace_event *event)
+{
+	sigset_t child;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	for (int tries = 0; tries < 200; tries++) {
+		if (look(P_PID, tid, event))
+			return event->kind != TRACE_ENDED;
+		sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = 10000000});
+	}
+	return false;
+}
+
+bool trace_stop_again(pid_t tid)
+{
+	struct trace_event event;
+	return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0 &&
+	       ptrace(PTRACE_CONT, tid, NULL, NULL) == 0 && trace_wait_for(tid, &event) &&
+	       (event.kind == TRACE_INTERRUPTED || event.kind == TRACE_JOB_STOPPED);
+}

@@ -1,0 +1,235 @@
+#include "ptop/sample/tracer.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/base/file.h"
+#include "ptop/base/seccomp.h"
+#include "ptop/base/thread.h"
+#include "ptop/sample/caution.h"
+#include "ptop/sample/inject.h"
+#include "ptop/sample/mend.h"
+#include "ptop/sample/refusal.h"
+#include "ptop/sample/stops.h"
+#include "ptop/sample/timers.h"
+#include "ptop/sample/trace_wait.h"
+#include "ptop/target/mappings.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define REFUSAL_NS (SECOND / 2)
+#define CLOSING_NS (2 * SECOND)
+
+struct tracee *tracee_of(struct thread *thread)
+{
+	return ATTACHED(thread, SLOT_TRACER, struct tracee, NULL);
+}
+
+void tracer_open(struct sampling *sampling)
+{
+	sigset_t child;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sampling->tracer = NEW(struct tracer);
+	sampling->tracer->descriptor = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+struct probe {
+	pid_t tid;
+	int error;
+};
+
+static void try_seizing(void *context)
+{
+	struct probe *probe = context;
+	probe->error = trace_seize(probe->tid) ? 0 : errno;
+}
+
+bool tracer_check_permission(const struct target *target, struct failure *why)
+{
+	if (!seccomp_allows(SYS_ptrace))
+		return refusal_by_seccomp(why, "ptrace");
+	if (!target->processes)
+		return true;
+
+	/* Detaching takes a stop, but a tracer that ends lets go without one. */
+	struct probe probe = {.tid = process_live_tid(target->processes)};
+	thread_run_to_end(try_seizing, &probe);
+	if (!probe.error || probe.error == ESRCH)
+		return true;
+	fail(why, probe.error, "cannot trace process %d", probe.tid);
+	return refusal_explain_ptrace(why, probe.tid);
+}
+
+bool tracer_interrupt(struct thread *thread, int64_t now)
+{
+	struct tracee *tracee = tracee_of(thread);
+	if (!tracee->seized && (caution_may_trace_itself(thread) || !trace_seize(thread->tid))) {
+		tracee->refused_until_ns = now + REFUSAL_NS;
+		return false;
+	}
+	tracee->seized = true;
+	tracee->interrupted = ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0;
+	return tracee->interrupted;
+}
+
+static void resume(struct thread *thread, int signal)
+{
+	struct tracee *tracee = tracee_of(thread);
+	tracee->seized = tracee->timer_signal != 0;
+	tracee->interrupted = false;
+	tracee->interval_ns = 0;
+	thread->stops_taken++;
+	ptrace(tracee->seized ? PTRACE_CONT : PTRACE_DETACH, thread->tid, NULL, (long)signal);
+}
+
+/* Puts right what the stop did to a system call. False when the thread was not really running. */
+static bool mend(const struct sampling *sampling, struct thread *thread,
+                 const struct user_regs_struct *registers)
+{
+	enum mend_result result = mend_call(thread, registers, sampling->tracer->uses_timers);
+	if (result == MEND_SHORTENED)
+		caution_note_harm(thread);
+	return result != MEND_RESTARTED;
+}
+
+static void finish_stop(struct sampling *sampling, struct thread *thread)
+{
+	if (timers_adjust(sampling, thread))
+		resume(thread, 0);
+}
+
+static void handle_interrupt(struct sampling *sampling, struct thread *thread,
+                             const struct user_regs_struct *registers)
+{
+	if (mend(sampling, thread, registers) && tracee_of(thread)->interval_ns)
+		stops_take_sample(sampling, thread, registers);
+	tracee_of(thread)->interval_ns = 0;
+	finish_stop(sampling, thread);
+}
+
+static bool ignores(const struct thread *thread, int signal)
+{
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", thread->tid);
+	if (procfs_number(status, "SigCgt", 16) >> (signal - 1) & 1)
+		return false;
+	return procfs_number(status, "SigIgn", 16) >> (signal - 1) & 1 || signal == SIGCHLD ||
+	       signal == SIGURG || signal == SIGWINCH || signal == SIGCONT;
+}
+
+static void handle_signal(struct sampling *sampling, struct thread *thread, int signal,
+                          const struct user_regs_struct *registers)
+{
+	int64_t weight_ns;
+	if (timers_claim_signal(thread, signal, &weight_ns)) {
+		mend(sampling, thread, registers);
+		timers_take_sample(sampling, thread, registers, weight_ns);
+		finish_stop(sampling, thread);
+	} else if (ignores(thread, signal)) {
+		/* Untraced, the thread would never have woken for it. More may follow, and each
+		 * would start a timeout afresh, so its timer rests for a while. */
+		mend(sampling, thread, registers);
+		if (signal != SIGPIPE)
+			timers_rest(thread);
+		finish_stop(sampling, thread);
+	} else {
+		resume(thread, signal);
+	}
+}
+
+static bool gains_privilege(pid_t pid)
+{
+	AUTO_FREE char *program = string_format("/proc/%d/exe", pid);
+	struct stat status;
+	return geteuid() != 0 && stat(program, &status) == 0 &&
+	       (status.st_mode & (S_ISUID | S_ISGID) ||
+	        getxattr(program, "security.capability", NULL, 0) > 0);
+}
+
+static void handle_exec(struct sampling *sampling, struct thread *thread)
+{
+	struct process *process = thread->process;
+	timers_forget(process);
+	thread->ended = false;
+	target_note_exec(process);
+
+	/* A traced exec is denied its privilege, so the program does it again, untraced. */
+	if (gains_privilege(process->pid) && trace_stop_again(thread->tid)) {
+		mappings_read(sampling->target, process);
+		inject_repeat_exec(thread);
+		tracee_of(thread)->refused_until_ns = now_ns() + REFUSAL_NS;
+	}
+	resume(thread, 0);
+}
+
+static void handle_event(struct sampling *sampling, const struct trace_event *event)
+{
+	struct thread *thread = target_thread(sampling->target, event->tid);
+	struct user_regs_struct registers;
+	if (event->kind == TRACE_ENDED) {
+		if (thread)
+			target_end_thread(sampling->target, thread);
+	} else if (!thread || ptrace(PTRACE_GETREGS, event->tid, NULL, &registers) < 0) {
+		ptrace(PTRACE_DETACH, event->tid, NULL,
+		       event->kind == TRACE_SIGNAL ? (long)event->signal : 0L);
+	} else if (event->kind == TRACE_INTERRUPTED) {
+		handle_interrupt(sampling, thread, &registers);
+	} else if (event->kind == TRACE_SIGNAL) {
+		handle_signal(sampling, thread, event->signal, &registers);
+	} else if (event->kind == TRACE_EXEC) {
+		handle_exec(sampling, thread);
+	} else {
+		/* Continuing would wake a stopped job; one that is detached stays stopped. */
+		tracee_of(thread)->wanted_period_ns = 0;
+		if (timers_adjust(sampling, thread)) {
+			tracee_of(thread)->timer_signal = 0;
+			resume(thread, 0);
+		}
+	}
+}
+
+void tracer_handle_stops(struct sampling *sampling)
+{
+	struct signalfd_siginfo notice;
+	if (read(sampling->tracer->descriptor, &notice, sizeof notice) < 0 && errno != EAGAIN)
+		return;
+	for (struct trace_event event; trace_poll(&event);)
+		handle_event(sampling, &event);
+}
+
+static bool awaits_stops(struct target *target)
+{
+	EACH_THREAD (thread, target)
+		if (!thread->ended && tracee_of(thread)->interrupted)
+			return true;
+	return false;
+}
+
+void tracer_close(struct sampling *sampling)
+{
+	struct tracer *tracer = sampling->tracer;
+
+	EACH_THREAD (thread, sampling->target)
+		tracee_of(thread)->wanted_period_ns = 0;
+
+	for (int64_t start_ns = now_ns(), now; (now = now_ns()) - start_ns < CLOSING_NS;) {
+		tracer_handle_stops(sampling);
+		if (!timers_prompt_deletion(sampling, now - start_ns) &&
+		    !awaits_stops(sampling->target))
+			break;
+		poll_until(&(struct pollfd){.fd = tracer->descriptor, .events = POLLIN}, 1,
+		           now + 5 * MILLISECOND);
+	}
+	EACH_THREAD (thread, sampling->target)
+		ledger_account(thread)->coverage = (struct coverage){0};
+	target_clear_slot(sampling->target, SLOT_TRACER);
+	close(tracer->descriptor);
+	free(tracer);
+	sampling->tracer = NULL;
+}

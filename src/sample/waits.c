@@ -1,0 +1,204 @@
+#include "ptop/sample/waits.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/sample/capture.h"
+#include "ptop/target/scan.h"
+
+#define DEFAULT_HZ 500
+#define IDLE_TICK_NS (20 * MILLISECOND)
+#define FLUSH_NS (SECOND / 4)
+#define THREADS_FOR_EACH_FLUSH 100 /* with more, idle time is written in larger lumps */
+#define JUST_WOKEN_NS (200 * MICROSECOND)
+#define LAG_NS (100 * MILLISECOND)
+
+struct sleeper {
+	int64_t base_ns;   /* of off-CPU time; moves up as that is written */
+	int64_t queued_ns; /* written so far, by the kernel's count */
+	int64_t cpu_ns;    /* at the last tick */
+	struct stack stack;
+	struct task_times stack_times; /* when the stack was read */
+	bool parked;                   /* in that stack, for long enough not to be watched */
+	bool begun;
+};
+
+static void release_sleeper(void *data)
+{
+	ARRAY_FREE(((struct sleeper *)data)->stack.frames);
+}
+
+static int64_t blocked_clock_ns(const struct thread *thread, int64_t now)
+{
+	return now - thread->times.cpu_ns - thread->times.queued_ns;
+}
+
+static struct sleeper *sleeper_of(struct thread *thread, int64_t now)
+{
+	struct sleeper *sleeper = ATTACHED(thread, SLOT_WAITS, struct sleeper, release_sleeper);
+	if (!sleeper->begun) {
+		thread_read_times(thread, now);
+		*sleeper = (struct sleeper){.base_ns = blocked_clock_ns(thread, now),
+		                            .queued_ns = thread->times.queued_ns,
+		                            .begun = true};
+	}
+	return sleeper;
+}
+
+static void name_wait(struct stack *stack, const struct thread *thread,
+                      const struct task_call *call, bool narrow)
+{
+	struct task_stat stat = {0};
+	procfs_stat(thread->process->pid, thread->tid, &stat);
+	if (stat.state == 'T' || stat.state == 't') {
+		stack_push_marker(stack, MARKER_STOPPED);
+		return;
+	}
+	if (stat.state == 'D')
+		stack_push_marker(stack, MARKER_DISK);
+	if (call->number >= 0 && !narrow)
+		ARRAY_PUSH(stack->frames, {(uint64_t)call->number, MODULE_WAITS});
+	if (!stack->frames.count)
+		stack_push_marker(stack, MARKER_BLOCKED);
+}
+
+/* False when the thread woke meanwhile: what was read may then be any mixture. */
+static bool read_stack(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper,
+                       const struct task_call *call)
+{
+	const struct mapping *code = memory_map_find(&thread->process->map, call->pc);
+	bool narrow = code && code->image->machine == EM_386;
+	struct registers registers = {.architecture =
+	                                      narrow ? &architecture_i386 : &architecture_x86_64};
+	registers_set(&registers, registers.architecture->sp, call->sp);
+	registers_set(&registers, registers.architecture->pc, call->pc);
+
+	sampling->stack.frames.count = 0;
+	name_wait(&sampling->stack, thread, call, narrow);
+	if (call->pc)
+		capture_stack(sampling, thread, registers);
+
+	struct task_times before = thread->times;
+	struct task_call after;
+	if (!thread_read_times(thread, now_ns()) || thread->times.runs != before.runs ||
+	    !procfs_call(thread->process->pid, thread->tid, &after) || after.running ||
+	    after.sp != call->sp)
+		return false;
+	ARRAY_FREE(sleeper->stack.frames);
+	ARRAY_COPY(sleeper->stack.frames, sampling->stack.frames);
+	sleeper->stack_times = thread->times;
+	return true;
+}
+
+static bool has_run_since_read(const struct thread *thread, const struct sleeper *sleeper)
+{
+	return !sleeper->stack.frames.count || thread->times.runs != sleeper->stack_times.runs ||
+	       thread->times.cpu_ns != sleeper->stack_times.cpu_ns;
+}
+
+static void write_blocked(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper,
+                          const struct stack *stack, int64_t weight_ns, bool measured)
+{
+	if (weight_ns <= 0)
+		return;
+	ledger_add_wait(&sampling->ledger, thread, stack, STATE_BLOCKED, weight_ns, measured);
+	sleeper->base_ns += weight_ns;
+}
+
+/* Waiting for a CPU belongs to the wait that has just ended, or else to the code that runs. */
+static void write_queued(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper)
+{
+	int64_t queued_ns = thread->times.queued_ns - sleeper->queued_ns;
+	bool just_woken = sleeper->stack.frames.count &&
+	                  sleeper->cpu_ns - sleeper->stack_times.cpu_ns < JUST_WOKEN_NS;
+	if (queued_ns > 0 && just_woken)
+		ledger_add_wait(&sampling->ledger, thread, &sleeper->stack, STATE_RUNNABLE,
+		                queued_ns, true);
+	else if (queued_ns > 0)
+		ledger_account(thread)->queued_ns += queued_ns;
+	sleeper->queued_ns = thread->times.queued_ns;
+	sleeper->cpu_ns = thread->times.cpu_ns;
+}
+
+static void watch(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper,
+                  int64_t interval_ns, int64_t now)
+{
+	struct task_call call;
+	write_queued(sampling, thread, sleeper);
+	if (!procfs_call(thread->process->pid, thread->tid, &call) || call.running ||
+	    (has_run_since_read(thread, sleeper) && !read_stack(sampling, thread, sleeper, &call)))
+		return;
+
+	int64_t owed_ns = blocked_clock_ns(thread, now) - sleeper->base_ns;
+	sleeper->parked = !thread_is_active(thread, now);
+	if (!sleeper->parked)
+		write_blocked(sampling, thread, sleeper, &sleeper->stack,
+		              ledger_instalment(owed_ns, interval_ns), false);
+}
+
+static void flush(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper,
+                  bool final, int64_t now)
+{
+	int64_t owed_ns = blocked_clock_ns(thread, now) - sleeper->base_ns;
+	if (sleeper->parked || (final && !has_run_since_read(thread, sleeper))) {
+		write_blocked(sampling, thread, sleeper, &sleeper->stack, owed_ns, true);
+	} else if (owed_ns > 4 * LAG_NS) {
+		struct address unseen = {MARKER_BLOCKED, MODULE_MARKERS};
+		write_blocked(sampling, thread, sleeper, &(struct stack){.frames = {&unseen, 1, 1}},
+		              owed_ns - LAG_NS, true);
+	}
+}
+
+static uint32_t visit_threads(struct sampling *sampling, int64_t interval_ns, bool flushing,
+                              int64_t now)
+{
+	uint32_t watched = 0;
+	EACH_THREAD (thread, sampling->target) {
+		if (thread->ended || thread->process->awaits_exec)
+			continue;
+		struct sleeper *sleeper = sleeper_of(thread, now);
+		bool woke = sleeper->parked && has_run_since_read(thread, sleeper);
+		if (flushing || woke)
+			flush(sampling, thread, sleeper, false, now);
+		sleeper->parked &= !woke;
+		if (!sleeper->parked) {
+			watch(sampling, thread, sleeper, interval_ns, now);
+			watched++;
+		}
+	}
+	return watched;
+}
+
+int64_t waits_tick(struct waits *waits, struct sampling *sampling, int64_t now)
+{
+	if (now < waits->clock.next_ns)
+		return waits->clock.next_ns;
+
+	int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	EACH_PROCESS (process, sampling->target)
+		process_read_times(sampling->target, process, false);
+
+	int64_t period_ns =
+	        SECOND /
+	        (sampling->frequency_hz ? MIN(sampling->frequency_hz, 2 * DEFAULT_HZ) : DEFAULT_HZ);
+	int64_t lumps = MIN(1 + HASH_COUNT(sampling->target->threads) / THREADS_FOR_EACH_FLUSH, 8);
+	bool flushing = now - waits->flushed_ns > lumps * FLUSH_NS;
+	if (flushing)
+		waits->flushed_ns = now;
+	uint32_t watched =
+	        visit_threads(sampling, MAX(waits->clock.period_ns, period_ns), flushing, now);
+
+	spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns;
+	return jitter_advance(&waits->clock, &sampling->random,
+	                      watched ? period_ns : MAX(period_ns, IDLE_TICK_NS), spent_ns, now);
+}
+
+void waits_finish(struct waits *waits, struct sampling *sampling)
+{
+	int64_t now = now_ns();
+	EACH_THREAD (thread, sampling->target) {
+		struct sleeper *sleeper = thread->attachments[SLOT_WAITS].data;
+		if (sleeper && !thread->ended && thread_read_times(thread, now))
+			flush(sampling, thread, sleeper, true, now);
+	}
+	target_clear_slot(sampling->target, SLOT_WAITS);
+	*waits = (struct waits){0};
+}

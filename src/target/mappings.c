@@ -1,0 +1,265 @@
+#include "ptop/target/mappings.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/base/file.h"
+#include "ptop/base/text.h"
+#include "ptop/target/memory.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define DELETED " (deleted)"
+#define MAX_COPIED_SIZE (512 * MIB)
+#define REREAD_NS (20 * MILLISECOND)
+
+struct known_file {
+	uint64_t key[2]; /* device, inode */
+	const struct image *image;
+	UT_hash_handle hh;
+};
+
+static const struct origin *find_origin(struct target *target, struct process *process)
+{
+	if (process->origin)
+		return process->origin;
+
+	pid_t tid = process_live_tid(process);
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	AUTO_FREE char *root = string_format("/proc/%d/root", tid);
+	struct origin origin = {.root = status ? open(root, O_PATH | O_CLOEXEC) : -1};
+	if (origin.root < 0) {
+		/* It has ended already, and most likely lived where its parent does. */
+		struct process *parent = target_process(target, process->parent);
+		return parent && parent != process ? parent->origin : NULL;
+	}
+
+	unsigned count;
+	origin.uid = (uid_t)procfs_column(procfs_field(status, "Uid"), 3, &count);
+	origin.gid = (gid_t)procfs_column(procfs_field(status, "Gid"), 3, &count);
+	for (unsigned i = 0; i < LENGTH(origin.groups); i++) {
+		origin.groups[i] = (gid_t)procfs_column(procfs_field(status, "Groups"), i, &count);
+		origin.group_count = count;
+	}
+	return process->origin = image_set_origin(target->images, origin);
+}
+
+static const struct image *find_jit(struct target *target, struct process *process)
+{
+	if (!process->jit) {
+		AUTO_FREE char *path =
+		        string_format("/tmp/perf-%d.map", procfs_inner_id(process->pid));
+		process->jit =
+		        image_set_add_jit(target->images, find_origin(target, process), path);
+	}
+	return process->jit;
+}
+
+/* Parses a line of /proc/PID/maps, and returns its permissions. */
+static const char *parse_line(char *line, struct mapped_range *range)
+{
+	*range = (struct mapped_range){.start = strtoull(line, &line, 16)};
+	if (strlen(line) < 16)
+		return "----";
+	range->end = strtoull(line + 1, &line, 16);
+	const char *permissions = line + 1;
+	range->file_offset = strtoull(line + 5, &line, 16);
+	unsigned major = (unsigned)strtoul(line, &line, 16);
+	range->device = makedev(major, (unsigned)strtoul(line + 1, &line, 16));
+	range->inode = strtoull(line, &line, 10);
+	range->path = line + strspn(line, " ");
+	return permissions;
+}
+
+/* Rebuilds as much of a file as is mapped: code, unwind tables and build ID, but no sections. */
+static int copy_from_memory(pid_t tid, const struct mapped_range *wanted)
+{
+	AUTO_FREE char *maps = file_read_text("/proc/%d/maps", tid);
+	ARRAY(uint8_t) file = {0};
+	struct mapped_range range;
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+		if (parse_line(line, &range)[0] != 'r' || range.inode != wanted->inode ||
+		    range.device != wanted->device)
+			continue;
+		uint64_t end = range.file_offset + range.end - range.start;
+		uint64_t start = MAX(range.file_offset, file.count);
+		if (end > MAX_COPIED_SIZE || end <= start)
+			continue;
+		ARRAY_RESIZE(file, (uint32_t)end);
+		target_memory_read(tid, range.start + start - range.file_offset, file.items + start,
+		                   end - start);
+	}
+
+	int descriptor = -1;
+	if (file.count > sizeof(Elf64_Ehdr) && memcmp(file.items, ELFMAG, SELFMAG) == 0) {
+		bool wide = file.items[EI_CLASS] == ELFCLASS64;
+		memset(file.items + (wide ? offsetof(Elf64_Ehdr, e_shoff)
+		                          : offsetof(Elf32_Ehdr, e_shoff)),
+		       0, wide ? 8 : 4);
+		memset(file.items + (wide ? offsetof(Elf64_Ehdr, e_shnum)
+		                          : offsetof(Elf32_Ehdr, e_shnum)),
+		       0, 4);
+		descriptor = memory_file_create(file.items, file.count);
+	}
+	ARRAY_FREE(file);
+	return descriptor;
+}
+
+/* Takes over the descriptor, and returns it if it is the file that was mapped. */
+static int keep_if_mapped(int descriptor, const struct mapped_range *range)
+{
+	struct stat status;
+	if (descriptor >= 0 && fstat(descriptor, &status) == 0 && status.st_ino == range->inode) {
+		/* A file made since the mapping may have been given the same inode number. */
+		int64_t changed_ns = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+		if (!range->mapped_at_ns || changed_ns <= range->mapped_at_ns ||
+		    changed_ns > clock_read_ns(CLOCK_REALTIME))
+			return descriptor;
+	}
+	close_pointee(&descriptor);
+	return -1;
+}
+
+static bool same_build(int left, int right)
+{
+	AUTO_ELF Elf *a = elf_file_open(left);
+	AUTO_ELF Elf *b = elf_file_open(right);
+	return elf_file_build_id(a).hex[0] &&
+	       strcmp(elf_file_build_id(a).hex, elf_file_build_id(b).hex) == 0;
+}
+
+static int open_mapped(const struct origin *origin, pid_t tid, const struct mapped_range *range,
+                       const char *path)
+{
+	AUTO_FREE char *link =
+	        string_format("/proc/%d/map_files/%lx-%lx", tid, range->start, range->end);
+	AUTO_FREE char *program = string_format("/proc/%d/exe", tid);
+	int descriptor = keep_if_mapped(origin_open(origin, path, REACH_TARGET), range);
+	if (descriptor < 0)
+		descriptor = keep_if_mapped(origin_open(NULL, link, REACH_OUR_OWN), range);
+	if (descriptor < 0)
+		descriptor = keep_if_mapped(origin_open(NULL, program, REACH_OUR_OWN), range);
+	if (descriptor < 0) /* under chroot, /proc gives the path from our root */
+		descriptor = keep_if_mapped(origin_open(origin, path, REACH_OUR_ROOT), range);
+	if (descriptor >= 0)
+		return descriptor;
+
+	/* Overlay file systems change inode numbers, and a reinstalled file has a new one. */
+	int copy = copy_from_memory(tid, range);
+	int named = origin_open(origin, path, REACH_TARGET);
+	bool same = same_build(copy, named);
+	close_pointee(same ? &copy : &named);
+	return same ? named : copy;
+}
+
+/* Every 64-bit process has the vDSO that ptop has, which needs no permission to read. */
+static int open_vdso(pid_t tid, const struct mapped_range *range)
+{
+	size_t size = MIN(range->end - range->start, MIB);
+	const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	if (range->start > UINT32_MAX && own)
+		return memory_file_create(own,
+		                          own->e_shoff + (size_t)own->e_shnum * own->e_shentsize);
+
+	AUTO_FREE void *bytes = allocate(size, 1);
+	return memory_file_create(bytes, target_memory_read(tid, range->start, bytes, size));
+}
+
+static bool is_generated(const struct mapped_range *range)
+{
+	return range->path[0] != '/' || text_starts_with(range->path, "//anon") ||
+	       text_starts_with(range->path, "/dev/zero") ||
+	       text_starts_with(range->path, "/anon_hugepage");
+}
+
+static const struct image *find_image(struct target *target, struct process *process,
+                                      const struct mapped_range *range)
+{
+	bool is_vdso = strcmp(range->path, "[vdso]") == 0;
+	if (!is_vdso && is_generated(range))
+		return find_jit(target, process);
+
+	uint64_t key[2] = {range->device, is_vdso ? range->start > UINT32_MAX : range->inode};
+	struct known_file *known;
+	HASH_FIND(hh, target->files, key, sizeof key, known);
+	if (!known) {
+		known = NEW(struct known_file);
+		memcpy(known->key, key, sizeof key);
+		HASH_ADD(hh, target->files, key, sizeof key, known);
+	}
+
+	/* A mapping that is merely listed again keeps its image, whatever became of the file. */
+	const struct mapping *old = memory_map_find(&process->map, range->start);
+	bool relisted = !range->mapped_at_ns && old && old->image == known->image;
+	if (!known->image ||
+	    (!relisted && (!known->image->machine || image_is_stale(known->image)))) {
+		size_t length = strlen(range->path) -
+		                (text_ends_with(range->path, DELETED) ? strlen(DELETED) : 0);
+		AUTO_FREE char *path = string_format("%.*s", (int)length, range->path);
+		const struct origin *origin = find_origin(target, process);
+		pid_t tid = process_live_tid(process);
+		int descriptor =
+		        is_vdso ? open_vdso(tid, range) : open_mapped(origin, tid, range, path);
+		if (descriptor >= 0 || !known->image || strcmp(known->image->path, path) != 0 ||
+		    known->image->machine)
+			known->image = image_set_add_file(target->images, origin, path, descriptor);
+	}
+	/* Some runtimes generate code into a memfd. */
+	return !known->image->machine && text_starts_with(range->path, "/memfd:")
+	               ? find_jit(target, process)
+	               : known->image;
+}
+
+static struct mapping make_mapping(struct target *target, struct process *process,
+                                   const struct mapped_range *range)
+{
+	const struct image *image = find_image(target, process, range);
+	return (struct mapping){
+	        range->start, range->end,
+	        image_bias(image, range->start, range->end - range->start, range->file_offset),
+	        image};
+}
+
+void mappings_add(struct target *target, struct process *process, struct mapped_range range)
+{
+	if (range.start < range.end)
+		memory_map_add(&process->map, make_mapping(target, process, &range));
+}
+
+void mappings_read(struct target *target, struct process *process)
+{
+	AUTO_FREE char *maps = file_read_text("/proc/%d/maps", process_live_tid(process));
+	process->map_read_at_ns = now_ns();
+	if (!maps || !*maps)
+		return;
+
+	struct memory_map map = {0};
+	struct mapped_range range;
+	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));)
+		if (parse_line(line, &range)[2] == 'x' && strcmp(range.path, "[vsyscall]") != 0)
+			memory_map_add(&map, make_mapping(target, process, &range));
+	ARRAY_FREE(process->map.mappings);
+	process->map = map;
+}
+
+bool mappings_reread(struct target *target, struct process *process, int64_t now)
+{
+	if (now - process->map_read_at_ns < REREAD_NS)
+		return false;
+	mappings_read(target, process);
+	return true;
+}
+
+void mappings_forget_files(struct target *target)
+{
+	struct known_file *known = target->files;
+	HASH_CLEAR(hh, target->files);
+	while (known) {
+		struct known_file *next = known->hh.next;
+		free(known);
+		known = next;
+	}
+}

@@ -1,0 +1,153 @@
+#include "ptop/target/scan.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/base/file.h"
+
+#include <unistd.h>
+#include <utlist.h>
+
+#define ACTIVE_NS (SECOND / 4)
+#define RESCAN_NS SECOND
+#define REST_PER_WORK 100 /* so that a sweep or a scan takes 1% of a core at most */
+
+static void add_children(struct target *target, pid_t parent, const struct pid_list *threads)
+{
+	struct pid_list children = {0};
+	procfs_list_children(parent, threads, &children);
+	ARRAY_EACH (child, children.pids)
+		if (*child != getpid())
+			target_add_process(target, *child, NULL)->parent = parent;
+	ARRAY_FREE(children.pids);
+}
+
+static int compare_pids(const void *left, const void *right)
+{
+	return COMPARE(*(const pid_t *)left, *(const pid_t *)right);
+}
+
+static void scan_thread(struct target *target, struct process *process, pid_t tid, int64_t now)
+{
+	struct thread *thread = target_thread(target, tid);
+	struct task_stat stat;
+	if ((thread && tid != process->pid && !thread_is_active(thread, now)) ||
+	    !procfs_stat(process->pid, tid, &stat))
+		return;
+	thread = target_add_thread(target, process, tid, stat.name);
+	thread_rename(thread, stat.name);
+	thread->ended = stat.state == 'Z' || stat.state == 'X';
+}
+
+static void scan_process(struct target *target, struct process *process, int64_t now)
+{
+	struct pid_list listed = {0};
+	procfs_list_threads(process->pid, &listed);
+	ARRAY_SORT(listed.pids, compare_pids);
+	ARRAY_EACH (tid, listed.pids)
+		if (!target->only_tid || *tid == target->only_tid)
+			scan_thread(target, process, *tid, now);
+
+	/* A listing can skip a live thread while another ends, so absence is checked. */
+	struct thread *thread, *next;
+	DL_FOREACH_SAFE (process->threads, thread, next)
+		if ((!listed.pids.count ||
+		     !bsearch(&thread->tid, listed.pids.items, listed.pids.count, sizeof(pid_t),
+		              compare_pids)) &&
+		    !thread_read_times(thread, now))
+			target_end_thread(target, thread);
+
+	if (!target->only_tid)
+		add_children(target, process->pid, &listed);
+	ARRAY_FREE(listed.pids);
+}
+
+void target_scan(struct target *target)
+{
+	int64_t start_ns = now_ns(), spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (target->keeper)
+		add_children(target, target->keeper, &(struct pid_list){{&target->keeper, 1, 1}});
+	for (struct process *process = target->processes; process; process = process->hh.next)
+		scan_process(target, process, start_ns);
+	target->scanned_at_ns = start_ns;
+	target->next_scan_ns =
+	        start_ns + REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
+}
+
+void target_scan_if_due(struct target *target, int64_t now)
+{
+	if (now < MIN(target->next_scan_ns, target->scanned_at_ns + 5 * RESCAN_NS))
+		return;
+
+	/* The machine's newest pid. A task shows in /proc a little later, so look twice. */
+	char line[128];
+	const char *field =
+	        file_read_line(line, sizeof line, "/proc/loadavg") ? strrchr(line, ' ') : NULL;
+	long last_pid = field ? strtol(field, NULL, 10) : 0;
+	if (last_pid != target->last_pids[1] || now - target->scanned_at_ns > RESCAN_NS)
+		target_scan(target);
+	target->last_pids[1] = target->last_pids[0];
+	target->last_pids[0] = last_pid;
+}
+
+bool thread_is_active(const struct thread *thread, int64_t now)
+{
+	return now - thread->active_at_ns < ACTIVE_NS;
+}
+
+bool thread_read_times(struct thread *thread, int64_t now)
+{
+	struct task_times times;
+	if (!procfs_times(thread->process->pid, thread->tid, &times))
+		return false;
+	if (times.cpu_ns != thread->times.cpu_ns)
+		thread->active_at_ns = now;
+	thread->times = times;
+	return true;
+}
+
+/* Returns the CPU time of all the process's threads, as last read. */
+static int64_t read_threads(struct target *target, struct process *process, int64_t now,
+                            bool active)
+{
+	struct thread *thread, *next;
+	DL_FOREACH_SAFE (process->threads, thread, next)
+		if (thread_is_active(thread, now) == active && !thread_read_times(thread, now))
+			target_end_thread(target, thread);
+
+	int64_t sum_ns = 0;
+	DL_FOREACH (process->threads, thread)
+		sum_ns += thread->times.cpu_ns;
+	return sum_ns;
+}
+
+static int64_t read_process_clock(const struct target *target, const struct process *process)
+{
+	struct task_times times;
+	if (target->only_tid)
+		return procfs_times(process->pid, target->only_tid, &times) ? times.cpu_ns : -1;
+
+	clockid_t clock;
+	struct task_stat stat;
+	int64_t cpu_ns = clock_getcpuclockid(process->pid, &clock) == 0 ? clock_read_ns(clock) : -1;
+	if (cpu_ns < 0 && procfs_stat(process->pid, 0, &stat))
+		return stat.user_ns + stat.kernel_ns;
+	return cpu_ns;
+}
+
+bool process_read_times(struct target *target, struct process *process, bool thorough)
+{
+	int64_t cpu_ns = read_process_clock(target, process), now = now_ns();
+	if (cpu_ns < 0)
+		return false;
+	process->cpu_ns = cpu_ns;
+
+	/* While the active threads explain the clock, the idle ones cannot have run. */
+	int64_t threads_ns = read_threads(target, process, now, true);
+	if (thorough ||
+	    (cpu_ns > threads_ns + process->ended_threads_ns && now >= process->next_sweep_ns)) {
+		int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+		process->ended_threads_ns = cpu_ns - read_threads(target, process, now, false);
+		process->next_sweep_ns =
+		        now + REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
+	}
+	return true;
+}
