@@ -1,0 +1,16 @@
+/* Signals reach ptop through a descriptor, so no handler runs but those for a crash. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Call before starting threads. */
+int signals_open(void);
+/* Returns a signal's number, or 0. *from_terminal says that its whole process group got it too. */
+int signals_read(int descriptor, bool *from_terminal);
+/* Stops ptop as Ctrl-Z would, and returns once it is continued. */
+void signals_suspend(void);
+_Noreturn void signals_die_of(int signal);
+
+/* The text to write, and the terminal to restore, if ptop crashes. NULL text cancels. */
+struct termios;
+void signals_on_crash(int terminal, const struct termios *modes, const char *text);

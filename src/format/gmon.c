@@ -1,0 +1,209 @@
+/* gmon.out, as in <sys/gmon_out.h>, and the symbol file for `gprof -S`. */
+#include "ptop/base/interner.h"
+#include "ptop/base/text.h"
+#include "ptop/format/format.h"
+#include "ptop/format/gmon_layout.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/gmon_out.h>
+
+#define LARGEST_GAP 256    /* bins of nothing that are cheaper than another record */
+#define MOST_TICKS 1e9     /* gprof adds in 32 bits */
+#define FINEST_RATE 100000 /* so that rounding a decayed weight loses next to nothing */
+#define MAX_SYMBOL_LENGTH 900
+
+struct bin {
+	uint64_t addr;
+	uint64_t ticks;
+};
+
+struct gmon {
+	FILE *stream;
+	const struct window *window;
+	struct gmon_layout layout;
+	uint32_t rate;
+};
+
+static void put(const struct gmon *gmon, uint64_t value, size_t size)
+{
+	fwrite(&value, size, 1, gmon->stream);
+}
+
+static struct gmon_place node_place(const struct gmon *gmon, uint32_t node)
+{
+	return gmon_place_of(&gmon->layout, gmon->window->catalog,
+	                     gmon->window->counts->nodes.items[node].location);
+}
+
+/* Returns whether any bin had more than a record can hold, and so has ticks left. */
+static bool write_histogram(const struct gmon *gmon, struct bin *bins, uint32_t count)
+{
+	static const char dimension[16] = "seconds\0\0\0\0\0\0\0\0s";
+	uint64_t end = bins[count - 1].addr + GMON_BIN_SIZE;
+	put(gmon, GMON_TAG_TIME_HIST, 1);
+	put(gmon, bins->addr, gmon->layout.word_size);
+	put(gmon, end, gmon->layout.word_size);
+	put(gmon, (end - bins->addr) / GMON_BIN_SIZE, 4);
+	put(gmon, gmon->rate, 4);
+	fwrite(dimension, sizeof dimension, 1, gmon->stream);
+
+	bool ticks_left = false;
+	for (uint64_t addr = bins->addr; addr < end; addr += GMON_BIN_SIZE) {
+		uint64_t ticks = bins->addr == addr ? MIN(bins->ticks, UINT16_MAX) : 0;
+		put(gmon, ticks, 2);
+		if (bins->addr == addr) {
+			bins->ticks -= ticks;
+			ticks_left |= bins++->ticks > 0;
+		}
+	}
+	return ticks_left;
+}
+
+static void write_histograms(const struct gmon *gmon)
+{
+	const struct window *window = gmon->window;
+	struct interner addresses = {0};
+	ARRAY(double) weights = {0};
+	for (uint32_t node = 0; node < window->counts->nodes.count; node++)
+		if (window->self[node].weight > 0)
+			*ARRAY_SLOT(weights,
+			            interner_add(&addresses, node_place(gmon, node).addr)) +=
+			        window->self[node].weight;
+
+	ARRAY(struct bin) bins = {0};
+	ARRAY_EACH (weight, weights)
+		ARRAY_PUSH(bins, {addresses.keys.items[weight - weights.items],
+		                  (uint64_t)llround(*weight * gmon->rate / 1e9)});
+	if (!bins.count) /* gprof wants one record even so */
+		ARRAY_PUSH(bins, {gmon->layout.outside_addr, 0});
+	ARRAY_SORT(bins, compare_leading_key);
+
+	/* A full bin is repeated, so it gets a record to itself. */
+	for (uint32_t first = 0, end; first < bins.count; first = end) {
+		for (end = first + 1; end < bins.count && bins.items[end].ticks <= UINT16_MAX &&
+		                      bins.items[first].ticks <= UINT16_MAX &&
+		                      bins.items[end].addr - bins.items[end - 1].addr <=
+		                              (uint64_t)LARGEST_GAP * GMON_BIN_SIZE;)
+			end++;
+		while (write_histogram(gmon, bins.items + first, end - first))
+			continue;
+	}
+	interner_deinit(&addresses);
+	ARRAY_FREE(weights);
+	ARRAY_FREE(bins);
+}
+
+struct arc {
+	uint64_t from, to;
+	double weight;
+};
+
+/* gprof shares a function's time among its callers by their counts, so an arc counts samples. */
+static void write_arcs(const struct gmon *gmon)
+{
+	const struct window *window = gmon->window;
+	const struct stack_node *nodes = window->counts->nodes.items;
+	struct interner sites = {0}, pairs = {0};
+	ARRAY(struct arc) arcs = {0};
+	for (uint32_t node = 0; node < window->counts->nodes.count; node++) {
+		if (nodes[node].parent == NONE || window->total[node].weight <= 0)
+			continue;
+		uint64_t from = node_place(gmon, nodes[node].parent).addr;
+		struct gmon_place callee = node_place(gmon, node);
+		uint64_t to = MIN(callee.start + 1, callee.end - 1);
+		struct arc *arc =
+		        ARRAY_SLOT(arcs, interner_add(&pairs, key_pair(interner_add(&sites, from),
+		                                                       interner_add(&sites, to))));
+		*arc = (struct arc){from, to, arc->weight + window->total[node].weight};
+	}
+
+	double sample_weight = window->sum.weight / (double)MAX(window->samples, 1);
+	ARRAY_EACH (arc, arcs) {
+		put(gmon, GMON_TAG_CG_ARC, 1);
+		put(gmon, arc->from, gmon->layout.word_size);
+		put(gmon, arc->to, gmon->layout.word_size);
+		put(gmon, (uint64_t)CLAMP(round(arc->weight / sample_weight), 1, UINT32_MAX), 4);
+	}
+	interner_deinit(&sites);
+	interner_deinit(&pairs);
+	ARRAY_FREE(arcs);
+}
+
+bool gmon_write(FILE *stream, const struct report *report, struct failure *why)
+{
+	(void)why;
+	struct gmon gmon = {stream, report->window, gmon_layout_of(report->window), FINEST_RATE};
+	while (gmon.rate > 1 && report->window->sum.weight / 1e9 * gmon.rate > MOST_TICKS)
+		gmon.rate /= 10;
+
+	struct gmon_hdr header = {.cookie = {'g', 'm', 'o', 'n'}, .version = {GMON_VERSION}};
+	fwrite(&header, sizeof header, 1, stream);
+	write_histograms(&gmon);
+	write_arcs(&gmon);
+	return true;
+}
+
+static void write_symbol(FILE *stream, const struct gmon *gmon, const struct gmon_place *place)
+{
+	const struct catalog *catalog = gmon->window->catalog;
+	const struct function *function = &catalog->functions.items[place->function];
+	const char *module = function->module == gmon->layout.module
+	                             ? ""
+	                             : catalog->modules.items[function->module].name;
+	AUTO_FREE char *name = string_format("%.100s%s%.*s", module, *module ? ":" : "",
+	                                     MAX_SYMBOL_LENGTH - 100, function->name);
+	AUTO_FREE char *clean = text_clean(name);
+	for (char *space = clean; (space = strchr(space, ' '));)
+		*space = '_';
+	fprintf(stream, "%" PRIx64 " T %s\n", place->start, clean);
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	return COMPARE(((const struct gmon_place *)left)->start,
+	               ((const struct gmon_place *)right)->start);
+}
+
+bool gmon_write_symbols(FILE *stream, const struct report *report, struct failure *why)
+{
+	(void)why;
+	const struct window *window = report->window;
+	struct gmon gmon = {.window = window, .layout = gmon_layout_of(window)};
+	struct interner starts = {0};
+	ARRAY(struct gmon_place) places = {0};
+	for (uint32_t node = 0; node < window->counts->nodes.count; node++) {
+		struct gmon_place place = node_place(&gmon, node);
+		if (window->total[node].weight > 0)
+			*ARRAY_SLOT(places, interner_add(&starts, place.start)) = place;
+	}
+	ARRAY_SORT(places, compare_starts);
+
+	uint64_t end = gmon.layout.outside_addr;
+	if (!places.count)
+		fprintf(stream, "%" PRIx64 " T [no_samples]\n", end);
+	ARRAY_EACH (place, places) {
+		write_symbol(stream, &gmon, place);
+		end = MAX(end, place->end);
+	}
+	fprintf(stream, "%" PRIx64 " T [end]\n",
+	        end + GMON_BIN_SIZE); /* gprof ends the list here */
+	interner_deinit(&starts);
+	ARRAY_FREE(places);
+	return true;
+}
+
+char *gmon_advise(const struct report *report, const char *path)
+{
+	struct gmon_layout layout = gmon_layout_of(report->window);
+	AUTO_FREE char *safe = string_format("%s%s", *path == '-' ? "./" : "", path);
+	AUTO_FREE char *symbols = string_format("%s.syms", safe);
+	char *program =
+	        layout.module == NONE
+	                ? "/bin/sh"
+	                : (char *)report->window->catalog->modules.items[layout.module].path;
+	AUTO_FREE char *command =
+	        text_join_command((char *[]){"gprof", "-b", "-S", symbols, program, safe, NULL});
+	return string_format("%s  # \"calls\" counts samples", command);
+}

@@ -1,0 +1,121 @@
+/* The report as JSON. Self time belongs to the innermost frame, inlined or not. */
+#include "ptop/base/text.h"
+#include "ptop/format/format.h"
+#include "ptop/profile/query.h"
+
+#include <jansson.h>
+#include <math.h>
+
+static json_t *clean_string(const char *text)
+{
+	AUTO_FREE char *clean = text_clean(text);
+	return json_string(clean);
+}
+
+static double rounded(double percent)
+{
+	return round(percent * 1000) / 1000;
+}
+
+static json_t *with_shares(json_t *object, const struct window *window, const struct tally_row *row)
+{
+	double self_error = rounded(window_error_percent(window, row->self));
+	double total_error = rounded(window_error_percent(window, row->total));
+	json_object_update_new(
+	        object, json_pack("{sf sf sf sf sf}", "self_pct",
+	                          rounded(window_percent(window, row->self.weight)), "total_pct",
+	                          rounded(window_percent(window, row->total.weight)), "error_pct",
+	                          MAX(self_error, total_error), "self_error_pct", self_error,
+	                          "total_error_pct", total_error));
+	return object;
+}
+
+static json_t *list_functions(const struct window *window)
+{
+	const struct catalog *catalog = window->catalog;
+	AUTO_TALLY struct tally functions = query_functions(window);
+	ARRAY_SORT(functions.rows, tally_by_self);
+	json_t *list = json_array();
+	ARRAY_EACH (row, functions.rows) {
+		const struct function *function = &catalog->functions.items[row->key];
+		json_t *object = json_pack(
+		        "{ss ss* ss sb so* ss*}", "name", function->name, "signature",
+		        function->signature != function->name ? function->signature : NULL,
+		        "module", catalog->modules.items[function->module].name, "inlined",
+		        function->inlined, "file",
+		        function->file == NONE ? NULL
+		                               : clean_string(catalog->files.items[function->file]),
+		        "note", function->note);
+		json_array_append_new(list, with_shares(object, window, row));
+	}
+	return list;
+}
+
+static json_t *list_lines(const struct window *window)
+{
+	AUTO_TALLY struct tally lines = query_lines(window, NONE);
+	ARRAY_SORT(lines.rows, tally_by_self);
+	json_t *list = json_array();
+	ARRAY_EACH (row, lines.rows) {
+		json_t *object =
+		        json_pack("{so sI}", "file",
+		                  clean_string(window->catalog->files.items[key_high(row->key)]),
+		                  "line", (json_int_t)key_low(row->key));
+		json_array_append_new(list, with_shares(object, window, row));
+	}
+	return list;
+}
+
+static json_t *list_threads(const struct window *window)
+{
+	AUTO_TALLY struct tally threads = query_threads(window);
+	ARRAY_SORT(threads.rows, tally_by_total);
+	json_t *list = json_array();
+	ARRAY_EACH (row, threads.rows) {
+		const struct thread_label *thread = &window->counts->threads.items[row->key];
+		json_array_append_new(
+		        list, json_pack("{si si so so sI sf}", "pid", thread->pid, "tid",
+		                        thread->tid, "name", clean_string(thread->name), "process",
+		                        clean_string(thread->process_name), "total_ns",
+		                        (json_int_t)row->total.weight, "total_pct",
+		                        rounded(window_percent(window, row->total.weight))));
+	}
+	return list;
+}
+
+static json_t *list_modules(const struct window *window)
+{
+	json_t *list = json_array();
+	ARRAY_EACH (module, window->catalog->modules)
+		if (module->kind != MODULE_KIND_NONE)
+			json_array_append_new(
+			        list, json_pack("{ss so ss ss*}", "name", module->name, "path",
+			                        clean_string(module->path), "build_id",
+			                        module->build_id, "hint", module->hint));
+	return list;
+}
+
+bool json_write(FILE *stream, const struct report *report, struct failure *why)
+{
+	const struct window *window = report->window;
+	const struct run_info *run = &window->snapshot->run;
+	json_t *root = json_pack(
+	        "{so ss ss* ss sI sI sI sI sf sI sf sI ss* so so so so s[]}", "command",
+	        clean_string(run->command), "backend", run->backend, "passed_over",
+	        run->passed_over[0] ? run->passed_over : NULL, "mode",
+	        window->lens.wall ? "wall" : "cpu", "samples", (json_int_t)window->samples,
+	        "total_ns", (json_int_t)window->sum.weight, "charged_ns",
+	        (json_int_t)run->charged_ns, "duration_ns", (json_int_t)window->counts->end_ns,
+	        "rate_hz", round(run->rate_hz), "lost", (json_int_t)run->lost, "cut_pct",
+	        rounded(window_percent(window, window->cut_weight)), "idle_threads",
+	        (json_int_t)window->idle_threads, "empty_because",
+	        window->sum.weight > 0 ? NULL : window_why_empty(window), "functions",
+	        list_functions(window), "lines", list_lines(window), "threads",
+	        list_threads(window), "modules", list_modules(window), "counts");
+	if (!root)
+		return fail(why, 0, "cannot put the profile into JSON");
+	json_dumpf(root, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+	putc('\n', stream);
+	json_decref(root);
+	return true;
+}

@@ -1,0 +1,54 @@
+/* Shared by the workloads: clocks, and a unit of work whose cost is constant. */
+#ifndef WORKLOAD_H
+#define WORKLOAD_H
+
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define NOINLINE __attribute__((noinline))
+#define INLINE static inline __attribute__((always_inline))
+
+/* A macro, so that its time lands on the caller's own function and line.
+ * Each step waits for the one before it, so time is proportional to n. */
+#define BURN(n)                                                                                    \
+	do {                                                                                       \
+		uint64_t x_ = __LINE__;                                                            \
+		for (long i_ = (n); i_ > 0; i_--) {                                                \
+			x_ = x_ * x_ + __LINE__;                                                   \
+			__asm__ volatile("" : "+r"(x_));                                           \
+		}                                                                                  \
+	} while (0)
+
+/* Keeps the call before it from becoming a tail call. */
+#define KEEP_FRAME() __asm__ volatile("")
+
+static inline int64_t clock_ns(clockid_t clock)
+{
+	struct timespec t;
+	clock_gettime(clock, &t);
+	return t.tv_sec * 1000000000LL + t.tv_nsec;
+}
+
+static inline int64_t now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+static inline int64_t thread_cpu_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* The first argument of every workload is how many seconds it runs. */
+static inline int64_t deadline_ns(int argc, char **argv)
+{
+	return now_ns() + (int64_t)((argc > 1 ? atof(argv[1]) : 3.0) * 1e9);
+}
+
+static inline void print_truth(const char *name, double part, double whole)
+{
+	printf("truth %s %.2f\n", name, 100.0 * part / whole);
+}
+
+#endif
