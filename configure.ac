@@ -46,6 +46,7 @@ AC_DEFUN([PTOP_OPTIONAL], [
 ])
 
 PTOP_OPTIONAL([debuginfod], [elfutils/debuginfod.h], [HAVE_DEBUGINFOD], [libdebuginfod-dev], [downloads of debug info])
+PTOP_OPTIONAL([capstone], [capstone/capstone.h], [HAVE_CAPSTONE], [libcapstone-dev], [the assembly view])
 
 AC_CHECK_LIB([cmocka], [_cmocka_run_group_tests], [have_cmocka=yes],
 	[AC_MSG_WARN([make check needs the package libcmocka-dev])])
