@@ -48,13 +48,17 @@ void idle_mark_crowds(struct window *window)
 	AUTO_FREE uint32_t *parked_at = allocate(window->counts->nodes.count, sizeof *parked_at);
 	bool any_works = false;
 	for (uint32_t i = 0; i < thread_count; i++) {
-		if (is_parked(&habits[i]))
-			parked_at[habits[i].node]++;
+		if (window->left_out[i])
+			habits[i] = (struct habit){0};
+		if (is_parked(&habits[i])) /* with no tid, it is a pool of threads */
+			parked_at[habits[i].node] +=
+			        window->counts->threads.items[i].tid ? 1 : CROWD;
 		else
 			any_works |= habits[i].weight > 0;
 	}
 	for (uint32_t i = 0; any_works && i < thread_count; i++) {
-		window->idle[i] = is_parked(&habits[i]) && parked_at[habits[i].node] >= CROWD;
-		window->idle_threads += window->idle[i];
+		bool idle = is_parked(&habits[i]) && parked_at[habits[i].node] >= CROWD;
+		window->left_out[i] |= idle;
+		window->idle_threads += idle;
 	}
 }

@@ -1,5 +1,7 @@
 #include "ptop/profile/query.h"
 
+#include "ptop/profile/taming.h"
+
 /* What a query is about. */
 struct subject {
 	const struct catalog *catalog;
@@ -46,21 +48,27 @@ struct tally query_lines(const struct window *window, uint32_t function)
 	return tally_create(window, (struct tally_rule){line_key, &subject, true});
 }
 
-static uint64_t innermost_line_key(const struct step *step, const void *context)
+static void add_to_row(struct tally *tally, uint64_t key, struct cost cost)
 {
-	const struct subject *subject = context;
-	if (step->level + 1 < step->location->frame_count)
-		return TALLY_SKIP;
-	for (uint32_t up = 0; up <= step->level; up++)
-		if ((step->frame - up)->function == subject->function)
-			return frame_line_key(step->frame);
-	return TALLY_SKIP;
+	struct tally_row *row = ARRAY_SLOT(tally->rows, interner_add(&tally->keys, key));
+	row->key = key;
+	cost_add(&row->self, cost);
+	row->own = row->total = row->self;
 }
 
 struct tally query_innermost_lines(const struct window *window, uint32_t function)
 {
-	struct subject subject = {.function = function};
-	return tally_create(window, (struct tally_rule){innermost_line_key, &subject, true});
+	struct tally tally = {0};
+	for (uint32_t node = 0; node < window->counts->nodes.count; node++) {
+		uint32_t location = window->counts->nodes.items[node].location;
+		if (window->self[node].weight <= 0 ||
+		    !location_is_in(window->catalog, location, function))
+			continue;
+		uint64_t key = frame_line_key(location_innermost(window->catalog, location));
+		if (key != TALLY_SKIP)
+			add_to_row(&tally, key, window->self[node]);
+	}
+	return tally;
 }
 
 static uint64_t caller_key(const struct step *step, const void *context)
@@ -120,48 +128,106 @@ struct tally query_call_tree(const struct window *window)
 	return tally_create(window, (struct tally_rule){path_key, NULL, false});
 }
 
-struct tally query_threads(const struct window *window)
+static uint64_t address_key(const struct step *step, const void *context)
+{
+	bool wanted = step->level == 0 && step->location->module == *(const uint32_t *)context;
+	return wanted ? step->location->elf_addr : TALLY_SKIP;
+}
+
+struct tally query_addresses(const struct window *window, uint32_t module)
+{
+	return tally_create(window, (struct tally_rule){address_key, &module, true});
+}
+
+static uint32_t entry_location(const struct window *window, const struct entry *entry)
+{
+	return window->counts->nodes.items[entry->node].location;
+}
+
+static struct tally tally_threads(const struct window *window, bool by_function)
 {
 	struct tally tally = {0};
 	ARRAY_EACH (slice, window->counts->slices) {
 		double factor = window_slice_factor(window, slice);
-		const struct entry *entries = &window->counts->entries.items[slice->first_entry];
-		for (uint32_t i = 0; factor > 0 && i < slice->entry_count; i++) {
-			if (!window_includes(window, &entries[i]))
+		const struct entry *entry = &window->counts->entries.items[slice->first_entry];
+		for (uint32_t left = factor > 0 ? slice->entry_count : 0; left > 0;
+		     left--, entry++) {
+			if (!window_includes(window, entry))
 				continue;
-			struct tally_row *row = ARRAY_SLOT(
-			        tally.rows, interner_add(&tally.keys, entries[i].thread));
-			row->key = entries[i].thread;
-			cost_add(&row->total, entry_cost(&entries[i], factor));
+			uint64_t key =
+			        by_function
+			                ? key_pair(entry->thread,
+			                           location_frames(window->catalog,
+			                                           entry_location(window, entry))
+			                                   ->function)
+			                : entry->thread;
+			add_to_row(&tally, key, entry_cost(entry, factor));
 		}
 	}
 	return tally;
 }
 
-struct trends query_trends(const struct window *window, uint32_t count, int64_t stretch_ns)
+struct tally query_threads(const struct window *window)
 {
-	const struct counts *counts = window->counts;
-	size_t cells = (size_t)window->catalog->functions.count * count;
-	struct trends trends = {count, allocate(cells, sizeof(float))};
-	AUTO_FREE double *sums = allocate(count, sizeof *sums);
+	return tally_threads(window, false);
+}
 
-	ARRAY_EACH (slice, counts->slices) {
-		int64_t back = MAX(counts->end_ns - slice->end_ns, 0) / stretch_ns;
-		if (back >= count || slice->start_ns < window->lens.from_ns)
+struct tally query_thread_functions(const struct window *window)
+{
+	return tally_threads(window, true);
+}
+
+double query_whole_run_percent(const struct window *window, uint32_t function)
+{
+	double sum = 0, inside = 0;
+	ARRAY_EACH (entry, window->counts->entries) {
+		double weight = window_includes(window, entry) ? entry->weight : 0;
+		sum += weight;
+		inside += location_is_in(window->catalog, entry_location(window, entry), function)
+		                  ? weight
+		                  : 0;
+	}
+	return sum > 0 ? 100 * inside / sum : 0;
+}
+
+static void add_to_trend(struct trends *trends, uint64_t key, int64_t stretch, double weight)
+{
+	uint32_t index = interner_find(&trends->keys, key);
+	if (index != NONE)
+		trends->weights.items[index * TREND_LENGTH + stretch] += (float)weight;
+}
+
+void query_trends(const struct window *window, struct trends *trends, bool innermost)
+{
+	int64_t end_ns = window_end_ns(window), span_ns = end_ns - window->lens.from_ns;
+	if (window->lens.half_life_ns)
+		span_ns = MIN(span_ns, 4 * window->lens.half_life_ns);
+	ARRAY_RESIZE(trends->weights, trends->keys.keys.count * TREND_LENGTH);
+
+	ARRAY_EACH (slice, window->counts->slices) {
+		int64_t age_ns = end_ns - (slice->start_ns + slice->end_ns) / 2;
+		if (age_ns < 0 || age_ns >= span_ns)
 			continue;
-		size_t stretch = count - 1 - (size_t)back;
-		const struct entry *entries = &counts->entries.items[slice->first_entry];
-		for (uint32_t i = 0; i < slice->entry_count; i++) {
-			if (!window_includes(window, &entries[i]))
+		int64_t stretch = TREND_LENGTH - 1 - age_ns * TREND_LENGTH / span_ns;
+		const struct entry *entry = &window->counts->entries.items[slice->first_entry];
+		for (uint32_t left = slice->entry_count; left > 0; left--, entry++) {
+			if (!window_includes(window, entry))
 				continue;
-			uint32_t location = counts->nodes.items[entries[i].node].location;
-			size_t function = location_frames(window->catalog, location)->function;
-			trends.shares[function * count + stretch] += (float)entries[i].weight;
-			sums[stretch] += entries[i].weight;
+			uint32_t location =
+			        window->counts->nodes.items[taming_leaf(window, entry->node)]
+			                .location;
+			uint32_t host = location_frames(window->catalog, location)->function;
+			uint32_t inner = location_innermost(window->catalog, location)->function;
+			trends->sums[stretch] += (float)entry->weight;
+			add_to_trend(trends, key_pair(NONE, innermost ? inner : host), stretch,
+			             entry->weight);
+			add_to_trend(trends, key_pair(host, inner), stretch, entry->weight);
 		}
 	}
-	for (size_t i = 0; i < cells; i++)
-		trends.shares[i] =
-		        sums[i % count] > 0 ? trends.shares[i] / (float)sums[i % count] : -1;
-	return trends;
+}
+
+void trends_deinit(struct trends *trends)
+{
+	interner_deinit(&trends->keys);
+	ARRAY_FREE(trends->weights);
 }

@@ -20,6 +20,17 @@ void snapshot_release(struct snapshot *snapshot)
 	free(snapshot);
 }
 
+struct snapshot *snapshot_rename(const struct snapshot *numbers, const struct snapshot *names)
+{
+	struct snapshot *snapshot = snapshot_create();
+	snapshot->run = numbers->run;
+	snapshot->run.progress[0] = '\0';
+	snapshot->detailed = names->detailed;
+	counts_copy(&snapshot->counts, &numbers->counts);
+	catalog_copy(&snapshot->catalog, &names->catalog);
+	return snapshot;
+}
+
 double snapshot_cpu_use(const struct snapshot *snapshot, int64_t from_ns, int64_t to_ns)
 {
 	from_ns = MAX(from_ns, 0);

@@ -123,7 +123,7 @@ struct ranked_thread {
 	uint32_t thread;
 };
 
-/* Keeps the `kept` heaviest threads, and pools the rest by the name of their process. */
+/* Keeps the `kept` busiest threads, and pools the rest by the name of their process. */
 static void pool_light_threads(struct profile *profile, uint32_t kept)
 {
 	uint32_t count = profile->threads.count;
@@ -132,7 +132,8 @@ static void pool_light_threads(struct profile *profile, uint32_t kept)
 		ranked[i].thread = i;
 	ARRAY_EACH (slice, profile->slices)
 		ARRAY_EACH (entry, slice->entries)
-			ranked[entry->thread].weight += (uint64_t)entry->weight;
+			ranked[entry->thread].weight +=
+			        entry->state == STATE_RUNNING ? (uint64_t)entry->weight : 0;
 	array_sort(ranked, count, sizeof *ranked, compare_leading_key);
 
 	AUTO_FREE struct thread_label *old = duplicate(profile->threads.items, count, sizeof *old);
@@ -160,6 +161,21 @@ static void pool_light_threads(struct profile *profile, uint32_t kept)
 	}
 }
 
+/* How many entries would be left if each thread kept one in each slice. */
+static uint32_t count_thread_runs(const struct profile *profile)
+{
+	AUTO_FREE const struct open_slice **last_seen =
+	        allocate(profile->threads.count, sizeof *last_seen);
+	uint32_t runs = 0;
+	ARRAY_EACH (slice, profile->slices) {
+		ARRAY_EACH (entry, slice->entries) {
+			runs += last_seen[entry->thread] != slice;
+			last_seen[entry->thread] = slice;
+		}
+	}
+	return runs;
+}
+
 static bool exceeds(const struct profile *profile, double fraction)
 {
 	return profile->stacks.nodes.keys.count > fraction * profile->limits.nodes ||
@@ -178,10 +194,12 @@ void thinning_enforce_limits(struct profile *profile)
 
 	double light = 2 * typical_weight(profile);
 	for (int round = 0; round < MAX_ROUNDS && exceeds(profile, 0.75); round++) {
-		thin_stacks(profile, light);
-		light *= 2;
-		/* Only stacks of one thread pair up, so many threads can block the way. */
-		if (round >= MAX_ROUNDS / 2)
+		/* Only stacks of one thread and slice pair up, so many threads can block the way.
+		 */
+		if (count_thread_runs(profile) > profile->limits.entries / 2)
 			pool_light_threads(profile, profile->threads.count / 2);
+		else
+			thin_stacks(profile, light);
+		light *= 2;
 	}
 }

@@ -3,7 +3,10 @@
 #include "ptop/base/clock.h"
 #include "ptop/profile/idle.h"
 
+#include "ptop/profile/taming.h"
+
 #include <math.h>
+#include <string.h>
 
 #define HALF_LIVES_KEPT 12
 #define Z_95 1.96
@@ -11,7 +14,8 @@
 double window_slice_factor(const struct window *window, const struct slice *slice)
 {
 	int64_t middle_ns = slice->start_ns + (slice->end_ns - slice->start_ns) / 2;
-	if (middle_ns < window->lens.from_ns)
+	if (middle_ns < window->lens.from_ns ||
+	    (window->lens.to_ns && middle_ns >= window->lens.to_ns))
 		return 0;
 	if (!window->lens.half_life_ns)
 		return 1;
@@ -23,7 +27,8 @@ double window_slice_factor(const struct window *window, const struct slice *slic
 
 bool window_includes(const struct window *window, const struct entry *entry)
 {
-	return (window->lens.wall || entry->state == STATE_RUNNING) && !window->idle[entry->thread];
+	return (window->lens.wall || entry->state == STATE_RUNNING) &&
+	       !window->left_out[entry->thread];
 }
 
 static void add_slice(struct window *window, const struct slice *slice)
@@ -60,6 +65,17 @@ static void sum_subtrees(struct window *window)
 	}
 }
 
+static bool is_in_scope(const struct lens *lens, const struct thread_label *thread)
+{
+	if (lens->scope == SCOPE_ALL)
+		return true;
+	/* Threads that were pooled have no numbers, only their process's name. */
+	if (thread->pid != lens->thread.pid ||
+	    (!thread->pid && strcmp(thread->name, lens->thread.name) != 0))
+		return false;
+	return lens->scope == SCOPE_PROCESS || thread->tid == lens->thread.tid;
+}
+
 struct window *window_create(struct snapshot *snapshot, struct lens lens)
 {
 	struct window *window = NEW(struct window);
@@ -70,12 +86,16 @@ struct window *window_create(struct snapshot *snapshot, struct lens lens)
 	        .lens = lens,
 	        .self = allocate(snapshot->counts.nodes.count, sizeof(struct cost)),
 	        .total = allocate(snapshot->counts.nodes.count, sizeof(struct cost)),
-	        .idle = allocate(snapshot->counts.threads.count, sizeof(bool)),
+	        .left_out = allocate(snapshot->counts.threads.count, sizeof(bool)),
 	};
-	if (lens.wall)
+	ARRAY_EACH (thread, snapshot->counts.threads)
+		window->left_out[thread - snapshot->counts.threads.items] =
+		        !is_in_scope(&lens, thread);
+	if (lens.wall && lens.scope != SCOPE_THREAD)
 		idle_mark_crowds(window);
 	ARRAY_EACH (slice, snapshot->counts.slices)
 		add_slice(window, slice);
+	taming_apply(window);
 	sum_subtrees(window);
 	return window;
 }
@@ -87,8 +107,22 @@ void window_destroy(struct window *window)
 	snapshot_release(window->snapshot);
 	free(window->self);
 	free(window->total);
-	free(window->idle);
+	free(window->left_out);
+	taming_release(window->tamed);
 	free(window);
+}
+
+int64_t window_end_ns(const struct window *window)
+{
+	return window->lens.to_ns ? window->lens.to_ns : window->counts->end_ns;
+}
+
+double window_span_ns(const struct window *window)
+{
+	double length_ns = (double)(window_end_ns(window) - window->lens.from_ns);
+	double half_life_ns = (double)window->lens.half_life_ns;
+	return half_life_ns > 0 ? half_life_ns / M_LN2 * (1 - exp2(-length_ns / half_life_ns))
+	                        : length_ns;
 }
 
 double window_percent(const struct window *window, double weight)
@@ -133,8 +167,13 @@ const char *window_why_empty(const struct window *window)
 	if (!run->started)
 		return run->ended ? "The program ended before sampling was to start; lower --after."
 		                  : "Sampling has not started yet.";
+	if (window->lens.to_ns)
+		return "No samples in this stretch of time; w leaves it.";
+	if (window->lens.scope != SCOPE_ALL)
+		return "No samples of this thread or process; t picks another.";
 	if (window->lens.from_ns > 0)
-		return "No samples since the reset; u undoes it.";
+		return window->lens.wall ? "Waiting for the first samples of wall time."
+		                         : "No samples since the reset; u undoes it.";
 	if (window->counts->entries.count && window->lens.half_life_ns)
 		return "The target has used no CPU lately; w shows the whole run, and W where it "
 		       "waits.";
@@ -148,8 +187,9 @@ const char *window_why_empty(const struct window *window)
 
 bool window_is_mostly_waiting(const struct window *window)
 {
-	int64_t end_ns = window->counts->end_ns;
+	int64_t end_ns = window_end_ns(window);
 	int64_t from_ns = window->lens.half_life_ns ? end_ns - 3 * SECOND : window->lens.from_ns;
-	return !window->lens.wall && end_ns - MAX(from_ns, 0) > SECOND / 2 &&
+	return !window->lens.wall && !window->snapshot->run.unit[0] && window->snapshot->run.pid &&
+	       end_ns - MAX(from_ns, 0) > SECOND / 2 &&
 	       snapshot_cpu_use(window->snapshot, from_ns, end_ns) < 0.3;
 }

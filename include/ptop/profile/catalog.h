@@ -31,6 +31,7 @@ struct function {
 	const char *note;      /* aliases, or why a marker is there; or NULL */
 	uint32_t module;
 	uint32_t file, line; /* where it is declared; file may be NONE */
+	uint64_t calls;      /* counted by a -pg build; else 0 */
 	bool inlined;
 };
 
@@ -66,6 +67,23 @@ const struct module *catalog_file_module(const struct catalog *catalog, uint32_t
 static inline const struct frame *location_frames(const struct catalog *catalog, uint32_t location)
 {
 	return &catalog->frames.items[catalog->locations.items[location].first_frame];
+}
+
+static inline const struct frame *location_innermost(const struct catalog *catalog,
+                                                     uint32_t location)
+{
+	return location_frames(catalog, location) + catalog->locations.items[location].frame_count -
+	       1;
+}
+
+/* Whether the function, real or inlined, is one of the location's frames. */
+static inline bool location_is_in(const struct catalog *catalog, uint32_t location,
+                                  uint32_t function)
+{
+	for (uint32_t level = 0; level < catalog->locations.items[location].frame_count; level++)
+		if (location_frames(catalog, location)[level].function == function)
+			return true;
+	return false;
 }
 
 static inline const struct module *function_module(const struct catalog *catalog, uint32_t function)

@@ -10,8 +10,9 @@ struct profile_limits {
 	uint32_t nodes, entries, threads;
 };
 
-#define PROFILE_DEFAULT_LIMITS                                                                     \
-	((struct profile_limits){.nodes = 500000, .entries = 250000, .threads = 20000})
+/* The screen walks the whole profile for a key, and a report only once. */
+#define PROFILE_SCREEN_LIMITS ((struct profile_limits){300000, 200000, 20000})
+#define PROFILE_BATCH_LIMITS ((struct profile_limits){2000000, 1000000, 100000})
 
 struct open_slice {
 	int64_t start_ns, end_ns;

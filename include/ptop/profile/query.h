@@ -22,13 +22,27 @@ struct tally query_call_tree(const struct window *window);
 /* thread */
 struct tally query_threads(const struct window *window);
 
-/* Each real function's share of the self time in `count` equal stretches that end now. */
+/* (thread, real function): self cost */
+struct tally query_thread_functions(const struct window *window);
+/* ELF address, in one module */
+struct tally query_addresses(const struct window *window, uint32_t module);
+
+/* A function's share of the undecayed self time, inlined callees included, since the run began. */
+double query_whole_run_percent(const struct window *window, uint32_t function);
+
+#define TREND_LENGTH 8
+
+/* Self time in equal stretches that end with the window. A function is keyed as in the outline:
+ * (host or NONE, function). */
 struct trends {
-	uint32_t count;
-	float *shares; /* by function, then stretch; negative where there were no samples */
+	struct interner keys;
+	ARRAY(float) weights; /* by key, then stretch */
+	float sums[TREND_LENGTH];
 };
 
-struct trends query_trends(const struct window *window, uint32_t count, int64_t stretch_ns);
+/* Fills in the weights of the keys that the caller has added. */
+void query_trends(const struct window *window, struct trends *trends, bool innermost);
+void trends_deinit(struct trends *trends);
 
 /* A real function with the inlined callees that take most of its self time. */
 #define OUTLINE_CALLEES 5
@@ -44,5 +58,5 @@ struct outline {
 	ARRAY(struct outline_row) rows;
 };
 
-/* The function list: real functions by self or by total cost. */
+/* The function list: real functions by self or by total cost, each with its callees after it. */
 struct outline query_outline(const struct window *window, bool by_total);

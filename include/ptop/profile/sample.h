@@ -52,6 +52,7 @@ struct thread_label {
 	pid_t tid; /* 0 stands for threads that have ended */
 	char name[TASK_NAME_SIZE];
 	char process_name[TASK_NAME_SIZE];
+	char state; /* the letter that /proc gives, X once it has ended; 0 when unknown */
 };
 
 struct sample {

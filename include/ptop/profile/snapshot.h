@@ -13,6 +13,7 @@ struct run_info {
 	pid_t pid;
 	uint32_t process_count, thread_count; /* alive now */
 	char backend[16];
+	char unit[32];          /* what the weights count; empty for nanoseconds */
 	char passed_over[1024]; /* why earlier backends were not used, a line for each */
 	char progress[128];     /* the debug info being read or fetched */
 	double rate_hz;         /* samples for each second that a thread runs */
@@ -33,6 +34,9 @@ struct snapshot {
 struct snapshot *snapshot_create(void);
 struct snapshot *snapshot_hold(struct snapshot *snapshot);
 void snapshot_release(struct snapshot *snapshot); /* accepts NULL */
+
+/* The first's numbers with the names of the second, a later snapshot of the same run. */
+struct snapshot *snapshot_rename(const struct snapshot *numbers, const struct snapshot *names);
 
 /* Mean CPU use over a stretch of the run, in cores. */
 double snapshot_cpu_use(const struct snapshot *snapshot, int64_t from_ns, int64_t to_ns);

@@ -4,11 +4,32 @@
 
 #include "ptop/profile/snapshot.h"
 
+enum grouping {
+	GROUP_FUNCTIONS,
+	GROUP_MODULES,
+	GROUP_FILES
+};
+
+/* How frames are merged into rows. It changes no sample. */
+struct taming {
+	enum grouping grouping;
+	bool merge_templates;
+	bool fold_libraries; /* time in system libraries and headers goes to their callers */
+};
+
 /* An all-zero lens shows the CPU time of the whole run. */
 struct lens {
 	int64_t from_ns;
+	int64_t to_ns;        /* 0 for the end */
 	int64_t half_life_ns; /* 0 for no decay */
 	bool wall;
+	enum {
+		SCOPE_ALL,
+		SCOPE_PROCESS,
+		SCOPE_THREAD
+	} scope;
+	struct thread_label thread; /* the one in scope, or one of the process's */
+	struct taming taming;
 };
 
 struct window {
@@ -20,8 +41,9 @@ struct window {
 	struct cost sum;
 	double cut_weight;
 	uint64_t samples;
-	bool *idle;            /* by thread: left out of wall time */
-	uint32_t idle_threads; /* how many were */
+	bool *left_out;        /* by thread: out of scope, or idle */
+	uint32_t idle_threads; /* left out of wall time */
+	struct tamed *tamed;   /* holds the catalog when the lens changes it */
 };
 
 struct window *window_create(struct snapshot *snapshot, struct lens lens);
@@ -31,6 +53,8 @@ void window_destroy(struct window *window); /* accepts NULL */
 double window_slice_factor(const struct window *window, const struct slice *slice);
 bool window_includes(const struct window *window, const struct entry *entry);
 
+int64_t window_end_ns(const struct window *window);
+double window_span_ns(const struct window *window); /* its length, decayed as its weights are */
 double window_percent(const struct window *window, double weight);
 /* How far the true share may lie from this one, in points, 19 times out of 20. */
 double window_error_percent(const struct window *window, struct cost cost);

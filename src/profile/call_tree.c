@@ -1,0 +1,186 @@
+#include "ptop/profile/call_tree.h"
+
+#include "ptop/base/interner.h"
+
+#include <string.h>
+
+#define SMALLEST_BRANCH 0.0005
+
+struct builder {
+	struct call_tree tree;
+	struct interner steps; /* (node, function) */
+	ARRAY(uint32_t) destinations;
+};
+
+static struct builder builder_create(void)
+{
+	struct builder builder = {0};
+	ARRAY_PUSH(builder.tree.nodes, {.function = NONE, .parent = NONE});
+	return builder;
+}
+
+static struct call_tree builder_finish(struct builder *builder)
+{
+	interner_deinit(&builder->steps);
+	ARRAY_FREE(builder->destinations);
+	return builder->tree;
+}
+
+static uint32_t add_child(struct call_tree *tree, uint32_t parent, uint32_t function)
+{
+	struct call_node *above = &tree->nodes.items[parent];
+	struct call_node child = {
+	        .path = (above->path ^ above->path >> 31 ^ (function + 1)) *
+	                UINT64_C(0x9e3779b97f4a7c15),
+	        .function = function,
+	        .parent = parent,
+	        .next_sibling = above->first_child,
+	};
+	above->first_child = tree->nodes.count;
+	ARRAY_PUSH(tree->nodes, child);
+	return tree->nodes.count - 1;
+}
+
+/* Where a function leads from a node: back up to where it already stands, or to a child. */
+static uint32_t follow(struct builder *builder, uint32_t from, uint32_t function)
+{
+	uint32_t step = interner_add(&builder->steps, key_pair(from, function));
+	if (step < builder->destinations.count)
+		return builder->destinations.items[step];
+
+	uint32_t node = from;
+	while (node && builder->tree.nodes.items[node].function != function)
+		node = builder->tree.nodes.items[node].parent;
+	if (node)
+		builder->tree.nodes.items[node].recursive = true;
+	return *ARRAY_PUSH(builder->destinations,
+	                   node ? node : add_child(&builder->tree, from, function));
+}
+
+struct call_tree call_tree_top_down(const struct window *window)
+{
+	struct builder builder = builder_create();
+	const struct stack_node *stacks = window->counts->nodes.items;
+	AUTO_FREE uint32_t *reached = allocate(window->counts->nodes.count, sizeof *reached);
+	for (uint32_t i = 0; i<window->counts->nodes.count; i = window->total[i].weight> 0
+	                             ? i + 1
+	                             : stacks[i].end) {
+		if (window->total[i].weight <= 0)
+			continue;
+		reached[i] = stacks[i].parent == NONE ? 0 : reached[stacks[i].parent];
+		for (const struct frame *frame =
+		             location_frames(window->catalog, stacks[i].location);
+		     frame <= location_innermost(window->catalog, stacks[i].location); frame++)
+			reached[i] = follow(&builder, reached[i], frame->function);
+		cost_add(&builder.tree.nodes.items[reached[i]].self, window->self[i]);
+	}
+
+	struct call_node *nodes = builder.tree.nodes.items;
+	for (uint32_t i = builder.tree.nodes.count - 1; i > 0; i--) {
+		cost_add(&nodes[i].total, nodes[i].self);
+		cost_add(&nodes[nodes[i].parent].total, nodes[i].total);
+	}
+	return builder_finish(&builder);
+}
+
+/* One stack, being read from its leaf to its root. */
+struct climber {
+	uint32_t leaf, stack;
+	uint32_t frames_left; /* at that stack node's location */
+	uint32_t node;
+};
+
+/* Moves to the next frame that is not on the climber's path yet. False at the root. */
+static bool climb(struct builder *builder, const struct window *window, struct climber *climber)
+{
+	const struct stack_node *stacks = window->counts->nodes.items;
+	for (;;) {
+		if (!climber->frames_left) {
+			climber->stack = stacks[climber->stack].parent;
+			if (climber->stack == NONE)
+				return false;
+			climber->frames_left =
+			        window->catalog->locations.items[stacks[climber->stack].location]
+			                .frame_count;
+		}
+		const struct frame *frames =
+		        location_frames(window->catalog, stacks[climber->stack].location);
+		uint32_t node =
+		        follow(builder, climber->node, frames[--climber->frames_left].function);
+		if (node <= climber->node)
+			continue;
+		struct call_node *reached = &builder->tree.nodes.items[node];
+		cost_add(&reached->total, window->self[climber->leaf]);
+		reached->self = climber->node ? reached->self : reached->total;
+		climber->node = node;
+		return true;
+	}
+}
+
+struct call_tree call_tree_bottom_up(const struct window *window)
+{
+	struct builder builder = builder_create();
+	builder.tree.nodes.items->total = window->sum;
+	ARRAY(struct climber) climbers = {0};
+	for (uint32_t i = 0; i < window->counts->nodes.count; i++)
+		if (window->self[i].weight > 0)
+			ARRAY_PUSH(climbers,
+			           {i, i,
+			            window->catalog->locations
+			                    .items[window->counts->nodes.items[i].location]
+			                    .frame_count,
+			            0});
+
+	/* All climb one level at a time, so that a branch's weight is known before it is followed.
+	 */
+	while (climbers.count) {
+		uint32_t kept = 0;
+		ARRAY_EACH (climber, climbers)
+			if (builder.tree.nodes.items[climber->node].total.weight >=
+			            SMALLEST_BRANCH * window->sum.weight &&
+			    climb(&builder, window, climber))
+				climbers.items[kept++] = *climber;
+		climbers.count = kept;
+	}
+	ARRAY_FREE(climbers);
+	return builder_finish(&builder);
+}
+
+struct ordering {
+	const struct call_node *nodes;
+	const struct catalog *names;
+};
+
+static int compare_children(const void *left, const void *right, void *context)
+{
+	const struct ordering *ordering = context;
+	const struct call_node *a = &ordering->nodes[*(const uint32_t *)left],
+	                       *b = &ordering->nodes[*(const uint32_t *)right];
+	int order = ordering->names ? strcmp(ordering->names->functions.items[a->function].name,
+	                                     ordering->names->functions.items[b->function].name)
+	                            : COMPARE(b->total.weight, a->total.weight);
+	return order ? order : COMPARE(a->function, b->function);
+}
+
+uint32_t call_tree_order(struct call_tree *tree, uint32_t node, const struct catalog *names_or_null)
+{
+	struct call_node *nodes = tree->nodes.items;
+	if (nodes[node].ordered || !nodes[node].first_child)
+		return nodes[node].first_child;
+
+	ARRAY(uint32_t) children = {0};
+	for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling)
+		ARRAY_PUSH(children, child);
+	qsort_r(children.items, children.count, sizeof(uint32_t), compare_children,
+	        &(struct ordering){nodes, names_or_null});
+
+	uint32_t *link = &nodes[node].first_child;
+	ARRAY_EACH (child, children) {
+		*link = *child;
+		link = &nodes[*child].next_sibling;
+	}
+	*link = 0;
+	nodes[node].ordered = true;
+	ARRAY_FREE(children);
+	return nodes[node].first_child;
+}
