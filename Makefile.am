@@ -26,3 +26,4 @@ include src/sample/files.am
 include src/symbol/files.am
 include src/target/files.am
 include src/unwind/files.am
+include src/ui/files.am

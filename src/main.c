@@ -1,57 +1,110 @@
 #include "ptop/base/file.h"
 #include "ptop/base/text.h"
 #include "ptop/cli/batch.h"
+
 #include "ptop/cli/outputs.h"
+#include "ptop/cli/screen.h"
 #include "ptop/cli/signals.h"
 
 #include <sys/wait.h>
 
-static int refuse(const struct failure *why, int status)
+#define EXIT_GREW 1
+
+/* The functions here return a status as wait gives it, so that ptop can end as a program did. */
+static int refuse(const struct failure *why, int code)
 {
 	print_failure(stderr, why);
-	return W_EXITCODE(status, 0);
+	return W_EXITCODE(code, 0);
 }
 
-static int profile_target(const struct options *options)
+/* The whole run goes to -o, and in batch mode to a report or a comparison. */
+static int conclude(const struct screen_settings *settings, struct snapshot *snapshot, bool wall,
+                    FILE *stream)
 {
-	struct failure why;
-	struct session session;
-	int status = session_start(&session, options, -1, 0, &why);
-	if (status) {
-		session_deinit(&session);
-		return refuse(&why, status);
-	}
-	batch_run(&session);
-	struct snapshot *snapshot = session_finish(&session, true);
-	struct window *window = window_create(snapshot, (struct lens){.wall = options->wall});
+	const struct options *options = settings->options;
+	struct window *window = window_create(snapshot, (struct lens){.wall = wall});
 	struct report report = {window, options->source_maps.words.items};
-	bool written = options->outputs.words.count
-	                       ? outputs_write(options, &report, stderr)
-	                       : outputs_write_report(options, &report,
-	                                              session.launched ? stderr : stdout);
-	if (session.launched)
-		session_await_program(&session);
-	status = written ? session.launch.status : W_EXITCODE(EXIT_PTOP_FAILED, 0);
+	bool batch = settings->terminal<0, has_outputs = options->outputs.words.count> 0;
+
+	int code = outputs_write(options, &report, stderr) ? 0 : EXIT_PTOP_FAILED;
+	if (batch && !has_outputs && !outputs_write_report(options, &report, stream)) {
+		code = EXIT_PTOP_FAILED;
+	}
 	window_destroy(window);
+	return W_EXITCODE(code, 0);
+}
+
+static int run_session(struct screen_settings settings, struct session *session)
+{
+	const struct options *options = settings.options;
+	if (settings.terminal < 0) {
+		batch_run(session);
+	} else {
+		int signal = screen_show_session(settings, session);
+		if (signal && session->launched)
+			launch_signal(&session->launch, signal);
+	}
+
+	/* The program's last words come before ptop's, unless it is still running. */
+	struct snapshot *snapshot =
+	        session_finish(session, settings.terminal < 0 || options->outputs.words.count);
+	if (session->launched && session->launch.ended)
+		session_await_program(session);
+	int status =
+	        conclude(&settings, snapshot, options->wall, session->launched ? stderr : stdout);
 	snapshot_release(snapshot);
+	if (session->launched && !session->launch.flushed)
+		session_await_program(session);
+	return session->launch.status && status != W_EXITCODE(EXIT_PTOP_FAILED, 0)
+	               ? session->launch.status
+	               : status;
+}
+
+static int profile_target(struct screen_settings settings)
+{
+	const struct options *options = settings.options;
+	struct failure why;
+	pid_t picked = 0;
+	if (!options->command && !options->processes && !options->thread) {
+		fail(&why, 0, "nothing to profile");
+		suggest(&why, "give -p PID, -- COMMAND or a saved profile; see ptop --help");
+		if (settings.terminal < 0)
+			return refuse(&why, EXIT_PTOP_FAILED);
+		picked = screen_pick_process(settings);
+		if (!picked)
+			return 0;
+	}
+
+	struct session session;
+	int code = session_start(&session, options, settings.terminal, picked, &why);
+	int status = code ? refuse(&why, code) : run_session(settings, &session);
 	session_deinit(&session);
 	return status;
 }
 
+static int run(const struct options *options, bool utf8)
+{
+	struct failure why;
+	if (!outputs_check(options, &why))
+		return refuse(&why, EXIT_PTOP_FAILED);
+	AUTO_CLOSE int terminal = screen_find_terminal(options);
+	return profile_target((struct screen_settings){options, terminal, utf8, NULL});
+}
+
 int main(int count, char **arguments)
 {
-	text_init();
+	bool utf8 = text_init();
 	struct options options;
 	struct failure why;
 	int status = 0;
-	if (!options_parse(&options, count, arguments, &why) || !outputs_check(&options, &why))
+	if (!options_parse(&options, count, arguments, &why))
 		status = refuse(&why, EXIT_PTOP_FAILED);
 	else if (options.help)
 		options_print_help(stdout);
 	else if (options.version)
 		puts("ptop " PACKAGE_VERSION);
 	else
-		status = profile_target(&options);
+		status = run(&options, utf8);
 	options_deinit(&options);
 	if (WIFSIGNALED(status))
 		signals_die_of(WTERMSIG(status));

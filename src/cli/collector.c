@@ -4,6 +4,7 @@
 #include "ptop/base/thread.h"
 #include "ptop/profile/profile.h"
 #include "ptop/symbol/detailer.h"
+#include "ptop/target/census.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -63,6 +64,8 @@ static struct snapshot *take_snapshot(struct collector *collector, bool detailed
 	snapshot->detailed = detailed;
 	profile_export(&collector->profile, collector->reached_ns, &snapshot->counts);
 	catalog_copy(&snapshot->catalog, &collector->resolver.book.catalog);
+	if (collector->delay_ns && collector->wants_detail)
+		census_take(&snapshot->counts, collector->run.pid);
 	return snapshot;
 }
 
@@ -142,7 +145,7 @@ struct collector *collector_start(struct sampler *sampler, struct sample_queue *
 	        .published_bell = bell_create(),
 	        .wants_detail = !delay_ns,
 	};
-	profile_init(&collector->profile, PROFILE_DEFAULT_LIMITS);
+	profile_init(&collector->profile, delay_ns ? PROFILE_SCREEN_LIMITS : PROFILE_BATCH_LIMITS);
 	resolver_init(&collector->resolver, images);
 	collector->thread = thread_start(collect, collector);
 	return collector;

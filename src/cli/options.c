@@ -49,6 +49,12 @@ static bool parse_seconds(const struct option_entry *entry, char *text, void *fi
 	return true;
 }
 
+static bool parse_real(const struct option_entry *entry, char *text, void *field,
+                       struct failure *why)
+{
+	return parse_number(entry, text, false, field, why);
+}
+
 static bool parse_integer(const struct option_entry *entry, char *text, void *field,
                           struct failure *why)
 {
@@ -118,6 +124,10 @@ const struct option_entry option_table[] = {
 	{"half-life", 0, "SECONDS", "decay of the live window; 0 for none (5)", parse_seconds, FIELD(half_life_ns), 0, YEAR},
 	{"backend", 0, "auto|perf|timer|ptrace", "how to sample (auto)", parse_choice, FIELD(backend), 0, 0},
 	{"wall", 0, NULL, "wall time, waiting included", parse_switch, FIELD(wall), 0, 0},
+	{"baseline", 0, "FILE", "compare with a saved profile", parse_text, FIELD(baseline), 0, 0},
+	{"max-growth", 0, "POINTS", "fail if a share grows more than this", parse_real, FIELD(max_growth), 0.001, 100},
+	{"sample-type", 0, "NAME", "which value of a pprof file to show", parse_text, FIELD(sample_type), 0, 0},
+	{"mouse", 0, NULL, "scroll and select with the mouse", parse_switch, FIELD(mouse), 0, 0},
 	{"source-map", 0, "OLD=NEW", "find sources under NEW; repeatable", parse_mapping, FIELD(source_maps), 0, 0},
 	{"debug-dir", 0, "DIR", "look there for debug files; repeatable", parse_directory, FIELD(debug_directories), 0, 0},
 	{"help", 'h', NULL, "show this help", parse_switch, FIELD(help), 0, 0},
@@ -199,6 +209,11 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
 		fail(why, 0, "more than one thing to profile");
 		return suggest(why, "give only one of -p, -t, a saved file and -- COMMAND");
 	}
+	if (options->max_growth > 0 && !options->baseline) {
+		fail(why, 0, "--max-growth has nothing to compare with");
+		return suggest(why, "add --baseline FILE");
+	}
+	options->batch |= options->max_growth > 0;
 	return true;
 }
 
@@ -212,7 +227,10 @@ void options_deinit(struct options *options)
 void options_print_help(FILE *stream)
 {
 	fputs("Usage: ptop [OPTION...] -p PID          attach to a process\n"
-	      "       ptop [OPTION...] -- COMMAND...   start a program\n\n"
+	      "       ptop [OPTION...] -- COMMAND...   start a program\n"
+	      "       ptop [OPTION...] FILE            open a saved profile\n"
+	      "       ptop [OPTION...] PROGRAM GMON    open a gmon file\n"
+	      "       ptop [OPTION...]                 pick a process from a list\n\n"
 	      "Shows where a program spends its time, from function to inlined call to line.\n\n",
 	      stream);
 	for (const struct option_entry *entry = option_table; entry < option_table + option_count;

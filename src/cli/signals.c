@@ -93,6 +93,17 @@ int signals_read(int descriptor, bool *from_terminal)
 	return (int)info.ssi_signo;
 }
 
+void signals_discard_typed(void)
+{
+	sigset_t typed;
+	sigemptyset(&typed);
+	sigaddset(&typed, SIGINT);
+	sigaddset(&typed, SIGQUIT);
+	sigaddset(&typed, SIGTSTP);
+	while (sigtimedwait(&typed, NULL, &(struct timespec){0}) > 0)
+		continue;
+}
+
 void signals_suspend(void)
 {
 	unblock_and_raise(SIGTSTP);

@@ -18,8 +18,9 @@
 #define LARGEST_COPY (63 * 1024U)
 #define SMALLEST_COPY (16 * 1024U)
 #define ARMING_ROUNDS 4
-#define SAMPLES_FOR_EACH_EVENT 120 /* between replacements, which keeps their cost and loss small  \
-	                            */
+#define SAMPLES_FOR_EACH_EVENT                                                                     \
+	120 /* between replacements, which keeps their cost and loss small                         \
+	     */
 #define QUIET_NS (2 * SECOND)
 #define MOST_THREAD_EVENTS 512 /* above this, CPU-wide events are the lighter way */
 

@@ -8,8 +8,9 @@
 #include <dwarf.h>
 
 #define RANGE_LISTS_HEADER_SIZE 12
-#define RANGES_PADDING 16 /* so that no list is at offset 0, which dwarf_ranges takes for "begin"  \
-	                   */
+#define RANGES_PADDING                                                                             \
+	16 /* so that no list is at offset 0, which dwarf_ranges takes for "begin"                 \
+	    */
 
 enum piece {
 	INFO,

@@ -16,7 +16,9 @@ struct options {
 	char *const *files;   /* to open, NULL-terminated; or NULL */
 	const char *processes;
 	int thread;
-	bool batch, wall, help, version;
+	bool batch, wall, mouse, help, version;
+	const char *baseline, *sample_type;
+	double max_growth;
 	int64_t duration_ns, after_ns, delay_ns, half_life_ns;
 	int frequency_hz;
 	const char *backend, *format;

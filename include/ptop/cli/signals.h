@@ -7,6 +7,8 @@
 int signals_open(void);
 /* Returns a signal's number, or 0. *from_terminal says that its whole process group got it too. */
 int signals_read(int descriptor, bool *from_terminal);
+/* Forgets the Ctrl-C and Ctrl-Z that were meant for another program on the terminal. */
+void signals_discard_typed(void);
 /* Stops ptop as Ctrl-Z would, and returns once it is continued. */
 void signals_suspend(void);
 _Noreturn void signals_die_of(int signal);

@@ -1,0 +1,161 @@
+#include "ptop/ui/disassembly.h"
+
+void disassembly_deinit(struct disassembly *disassembly)
+{
+	ARRAY_FREE(disassembly->instructions);
+	pool_deinit(&disassembly->texts);
+}
+
+#ifdef HAVE_CAPSTONE
+#include "ptop/base/interner.h"
+#include "ptop/symbol/demangle.h"
+#include "ptop/symbol/module_reader.h"
+
+#include <capstone/capstone.h>
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_SYMBOLS 16
+#define MAX_SYMBOL_SIZE (4 * MIB)
+
+/* Loaded on demand: relocating its tables would cost every start more than the first screen does.
+ */
+#define LOOK_UP(name) ((__typeof__(name) *)dlsym(decoder->library, #name))
+
+struct decoder {
+	void *library;
+	csh handle;
+	struct module_reader reader;
+	struct disassembly *result;
+};
+
+static char *name_target(struct decoder *decoder, uint64_t target, uint64_t own_start)
+{
+	struct symbol symbol = module_reader_symbol(&decoder->reader, target);
+	if (symbol.elf_addr == own_start)
+		return string_format("<+%" PRIx64 ">", target - own_start);
+	if (!symbol.name)
+		return string_copy("");
+
+	const struct symbol *aliases;
+	uint32_t count;
+	struct demangled names = demangle(
+	        symbol_table_aliases(&decoder->reader.table, &symbol, &aliases, &count)->name,
+	        decoder->reader.table.languages);
+	char *name = target == symbol.elf_addr ? string_format("<%s>", names.name)
+	                                       : string_format("<%s+%" PRIx64 ">", names.name,
+	                                                       target - symbol.elf_addr);
+	free(names.name);
+	free(names.signature);
+	return name;
+}
+
+static void add_instruction(struct decoder *decoder, const cs_insn *decoded, uint64_t start)
+{
+	bool branches = decoded->mnemonic[0] == 'j' || strstr(decoded->mnemonic, "call") ||
+	                strstr(decoded->mnemonic, "jmp");
+	char *end;
+	uint64_t target = strtoull(decoded->op_str, &end, 16);
+	target = branches && !*end ? target : 0;
+	AUTO_FREE char *name = target ? name_target(decoder, target, start) : string_copy("");
+	AUTO_FREE char *text = string_format("%-7s %s%s%s", decoded->mnemonic, decoded->op_str,
+	                                     *name ? " " : "", name);
+
+	struct debug_frame frames[MAX_INLINE_DEPTH];
+	struct source_position at = module_reader_frames(&decoder->reader, decoded->address, frames)
+	                                    ? frames[0].at
+	                                    : (struct source_position){0};
+	struct pool *texts = &decoder->result->texts;
+	ARRAY_PUSH(decoder->result->instructions,
+	           {decoded->address, target, pool_string(texts, text),
+	            at.file ? pool_string(texts, at.file) : NULL, at.line, decoded->size});
+}
+
+static void add_symbol(struct decoder *decoder, uint64_t start, uint64_t size)
+{
+	struct bytes code = elf_file_bytes_at(decoder->reader.elf, start);
+	cs_insn *decoded = NULL;
+	size_t count = code.size ? LOOK_UP(cs_disasm)(decoder->handle, code.start,
+	                                              MIN(MIN(size, code.size), MAX_SYMBOL_SIZE),
+	                                              start, 0, &decoded)
+	                         : 0;
+	for (size_t i = 0; i < count; i++)
+		add_instruction(decoder, &decoded[i], start);
+	if (count)
+		LOOK_UP(cs_free)(decoded, count);
+}
+
+static void add_symbols(struct decoder *decoder, const struct catalog *catalog, uint32_t function)
+{
+	struct interner starts = {0};
+	for (uint32_t i = 0; i < catalog->locations.count && starts.keys.count < MAX_SYMBOLS; i++) {
+		const struct location *location = &catalog->locations.items[i];
+		if (!location_is_in(catalog, i, function))
+			continue;
+		struct symbol symbol = module_reader_symbol(&decoder->reader, location->elf_addr);
+		uint32_t known = starts.keys.count;
+		if (interner_add(&starts, symbol.elf_addr) == known)
+			add_symbol(decoder, symbol.elf_addr, symbol.size);
+	}
+	interner_deinit(&starts);
+	ARRAY_SORT(decoder->result->instructions, compare_leading_key);
+}
+
+static bool decode(struct decoder *decoder, const struct image *image, const struct scene *scene,
+                   uint32_t function, struct failure *why)
+{
+	AUTO_FREE char *library = string_format("libcapstone.so.%d", CS_API_MAJOR);
+	decoder->library = dlopen(library, RTLD_NOW);
+	if (!decoder->library ||
+	    LOOK_UP(cs_open)(CS_ARCH_X86, image->machine == EM_386 ? CS_MODE_32 : CS_MODE_64,
+	                     &decoder->handle) != CS_ERR_OK)
+		return fail(why, 0, "Cannot load %s; install the package libcapstone-dev.",
+		            library);
+	LOOK_UP(cs_option)(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	LOOK_UP(cs_option)(decoder->handle, CS_OPT_SKIPDATA, CS_OPT_ON);
+
+	module_reader_init(&decoder->reader, image, scene->debug_directories);
+	module_reader_prepare(&decoder->reader);
+	add_symbols(decoder, scene->window->catalog, function);
+	module_reader_deinit(&decoder->reader);
+	LOOK_UP(cs_close)(&decoder->handle);
+	return decoder->result->instructions.count ||
+	       fail(why, 0, "The function's extent in the file is unknown.");
+}
+
+bool disassemble(struct disassembly *disassembly, const struct scene *scene, uint32_t function,
+                 struct failure *why)
+{
+	uint32_t number = scene->window->catalog->functions.items[function].module;
+	const struct module *module = &scene->window->catalog->modules.items[number];
+	if (module->kind != MODULE_KIND_PROGRAM && module->kind != MODULE_KIND_LIBRARY)
+		return fail(why, 0, "Only code from a program or library file has assembly here.");
+
+	struct image_set found;
+	image_set_init(&found, scene->debug_directories);
+	const struct image *image =
+	        scene->images ? image_set_get(scene->images, number)
+	                      : image_set_add_file(&found, NULL, module->path,
+	                                           origin_open(NULL, module->path, REACH_OUR_OWN));
+	bool done;
+	if (!image || (image->machine != EM_X86_64 && image->machine != EM_386))
+		done = fail(why, 0, "Cannot read %s, which holds this code.", module->path);
+	else if (strcmp(image->build_id.hex, module->build_id) != 0 || image_is_stale(image))
+		done = fail(why, 0, "%s is not the build that was profiled.", module->path);
+	else
+		done = decode(&(struct decoder){.result = disassembly}, image, scene, function,
+		              why);
+	image_set_deinit(&found);
+	return done;
+}
+#else
+bool disassemble(struct disassembly *disassembly, const struct scene *scene, uint32_t function,
+                 struct failure *why)
+{
+	(void)disassembly, (void)scene, (void)function;
+	return fail(why, 0,
+	            "This ptop was built without capstone; install libcapstone-dev and build it "
+	            "again.");
+}
+#endif

@@ -1,0 +1,196 @@
+/* The call tree, from the roots down or from the hot functions up. */
+#include "ptop/profile/call_tree.h"
+#include "ptop/ui/cost_table.h"
+
+#define HOT_PATH_SHARE 0.3 /* of its parent, for a child to continue the hot path */
+#define MAX_ROWS 20000
+
+struct tree_view {
+	struct view view;
+	bool bottom_up;
+	struct call_tree tree;
+	struct interner paths;
+	ARRAY(bool) open;     /* by path */
+	bool *leads_to_match; /* by node, under a filter */
+};
+
+static bool is_open(const struct tree_view *self, uint32_t node)
+{
+	uint32_t index = interner_find(&self->paths, self->tree.nodes.items[node].path);
+	return index == NONE ? self->leads_to_match && self->leads_to_match[node]
+	                     : self->open.items[index];
+}
+
+static void set_open(struct tree_view *self, uint32_t node, bool open)
+{
+	*ARRAY_SLOT(self->open, interner_add(&self->paths, self->tree.nodes.items[node].path)) =
+	        open;
+}
+
+static bool matches(const struct tree_view *self, const struct catalog *catalog, uint32_t node)
+{
+	return view_passes(&self->view,
+	                   catalog->functions.items[self->tree.nodes.items[node].function].name);
+}
+
+/* An only child is not indented, so that long chains of calls stay on the screen. */
+static void add_children(struct tree_view *self, const struct catalog *catalog, uint32_t parent,
+                         int indent, bool under_match)
+{
+	struct list *list = &self->view.list;
+	uint32_t first = call_tree_order(&self->tree, parent, NULL);
+	indent += parent && self->tree.nodes.items[first].next_sibling ? 2 : 0;
+	for (uint32_t child = first; child && list->rows.count < MAX_ROWS;
+	     child = self->tree.nodes.items[child].next_sibling) {
+		const struct call_node *node = &self->tree.nodes.items[child];
+		bool shown = under_match || matches(self, catalog, child);
+		if (node->total.weight <= 0 || (!shown && !self->leads_to_match[child]))
+			continue;
+		bool open = node->first_child && is_open(self, child);
+		const char *sign = !node->first_child ? " " : open ? "▾" : "▸";
+		ARRAY_PUSH(list->rows, {.id = node->path,
+		                        .subject = {node->function, NONE, 0},
+		                        .index = child,
+		                        .self = node->self,
+		                        .total = node->total,
+		                        .branch = list_text(list, "%*s%s %s", indent, "", sign,
+		                                            node->recursive ? "↻ " : "")});
+		if (open)
+			add_children(
+			        self, catalog, child,
+			        indent + (self->tree.nodes.items[first].next_sibling &&
+			                                  !self->tree.nodes.items[node->first_child]
+			                                           .next_sibling
+			                          ? 2
+			                          : 0),
+			        shown);
+	}
+}
+
+static void list_rows(struct tree_view *self, const struct catalog *catalog)
+{
+	list_clear(&self->view.list);
+	add_children(self, catalog, 0, 0, !self->leads_to_match);
+	list_settle(&self->view.list);
+}
+
+static void open_hot_path(struct tree_view *self, uint32_t node)
+{
+	for (uint32_t child; (child = call_tree_order(&self->tree, node, NULL)); node = child) {
+		set_open(self, node, true);
+		if (self->tree.nodes.items[child].total.weight <
+		            HOT_PATH_SHARE * self->tree.nodes.items[node].total.weight &&
+		    node)
+			break;
+	}
+	list_follow(&self->view.list, self->tree.nodes.items[node].path);
+}
+
+static void find_matches(struct tree_view *self, const struct catalog *catalog)
+{
+	free(self->leads_to_match);
+	self->leads_to_match =
+	        self->view.pattern[0] ? allocate(self->tree.nodes.count, sizeof(bool)) : NULL;
+	if (!self->leads_to_match || self->bottom_up)
+		return;
+	AUTO_FREE bool *wanted = allocate(catalog->functions.count, sizeof *wanted);
+	for (uint32_t i = 0; i < catalog->functions.count; i++)
+		wanted[i] = view_passes(&self->view, catalog->functions.items[i].name);
+	for (uint32_t node = self->tree.nodes.count - 1; node > 0; node--)
+		if (self->leads_to_match[node] || wanted[self->tree.nodes.items[node].function])
+			self->leads_to_match[self->tree.nodes.items[node].parent] = true;
+}
+
+/* Callers open on the function that was selected; the tree, on its hot path. */
+static void open_at_first(struct tree_view *self)
+{
+	uint32_t start = 0;
+	for (uint32_t child = self->tree.nodes.items->first_child; self->bottom_up && child;
+	     child = self->tree.nodes.items[child].next_sibling)
+		if (self->tree.nodes.items[child].function == self->view.subject.function)
+			start = child;
+	if (!self->bottom_up)
+		open_hot_path(self, 0);
+	else if (start)
+		set_open(self, start, true);
+	if (start)
+		list_follow(&self->view.list, self->tree.nodes.items[start].path);
+	self->view.subject = NO_SELECTION;
+}
+
+static void rebuild(struct view *view, struct scene *scene)
+{
+	struct tree_view *self = container_of(view, struct tree_view, view);
+	bool was_empty = self->tree.nodes.count <= 1;
+	ARRAY_FREE(self->tree.nodes);
+	self->tree = self->bottom_up ? call_tree_bottom_up(scene->window)
+	                             : call_tree_top_down(scene->window);
+	find_matches(self, scene->window->catalog);
+	if (was_empty)
+		open_at_first(self);
+	list_rows(self, scene->window->catalog);
+}
+
+static void draw(struct view *view, struct scene *scene, struct area area)
+{
+	bool bottom_up = container_of(view, struct tree_view, view)->bottom_up;
+	cost_table_draw(view, scene, area,
+	                (struct cost_table){.sorted_by = SORT_TOTAL,
+	                                    .bars_show_total = true,
+	                                    .subject = bottom_up ? "FUNCTION, THEN ITS CALLERS"
+	                                                         : "FUNCTION, THEN ITS CALLEES"});
+}
+
+static bool handle(struct view *view, enum action action, struct navigator *navigator)
+{
+	struct tree_view *self = container_of(view, struct tree_view, view);
+	const struct row *row = list_current(&view->list);
+	if (!row)
+		return false;
+	const struct call_node *node = &self->tree.nodes.items[row->index];
+	bool open = node->first_child && is_open(self, row->index);
+	list_follow(&view->list, row->id);
+
+	if (action == ACTION_HOT_PATH)
+		open_hot_path(self, row->index);
+	else if (action == ACTION_TOGGLE || (action == ACTION_LEFT && open) ||
+	         (action == ACTION_RIGHT && node->first_child && !open))
+		set_open(self, row->index, !open);
+	else if (action == ACTION_RIGHT && open)
+		list_follow(&view->list, self->tree.nodes.items[node->first_child].path);
+	else if (action == ACTION_LEFT && node->parent)
+		list_follow(&view->list, self->tree.nodes.items[node->parent].path);
+	else
+		return false;
+	list_rows(self, navigator->scene.window->catalog);
+	return true;
+}
+
+static void deinit(struct view *view)
+{
+	struct tree_view *self = container_of(view, struct tree_view, view);
+	ARRAY_FREE(self->tree.nodes);
+	ARRAY_FREE(self->open);
+	interner_deinit(&self->paths);
+	free(self->leads_to_match);
+}
+
+#define TREE_CLASS(title)                                                                          \
+	{                                                                                          \
+		.name = (title),                                                                   \
+		.footer = {ACTION_HOT_PATH, ACTION_TOGGLE, ACTION_OPEN, ACTION_SOURCE,             \
+		           ACTION_FILTER,   ACTION_FREEZE, ACTION_BACK},                           \
+		.is_main = true, .rebuild = rebuild, .draw = draw, .handle = handle,               \
+		.deinit = deinit,                                                                  \
+	}
+
+static const struct view_class tree_class = TREE_CLASS("Tree");
+static const struct view_class callers_class = TREE_CLASS("Tree of callers");
+
+struct view *tree_view_create(struct selection subject, bool bottom_up)
+{
+	struct view *view = view_create(bottom_up ? &callers_class : &tree_class,
+	                                sizeof(struct tree_view), subject);
+	container_of(view, struct tree_view, view)->bottom_up = bottom_up;
+	return view;
+}

@@ -1,0 +1,105 @@
+#include "ptop/ui/view.h"
+
+#include "ptop/profile/query.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_VIEWS 64
+
+const struct source *scene_source(struct scene *scene, uint32_t file)
+{
+	const struct catalog *catalog = scene->window->catalog;
+	if (!scene->source.path || scene->source_file != file) {
+		source_deinit(&scene->source);
+		source_load(&scene->source, catalog->files.items[file],
+		            catalog_file_module(catalog, file),
+		            (struct source_search){.maps = scene->source_maps});
+		scene->source_file = file;
+	}
+	return &scene->source;
+}
+
+struct selection scene_hottest_line(const struct scene *scene, uint32_t function,
+                                    double *share_of_self)
+{
+	AUTO_TALLY struct tally lines = query_innermost_lines(scene->window, function);
+	ARRAY_SORT(lines.rows, tally_by_self);
+	double sum = 0;
+	ARRAY_EACH (line, lines.rows)
+		sum += line->self.weight;
+	if (!lines.rows.count)
+		return (struct selection){function, NONE, 0};
+	*share_of_self = lines.rows.items->self.weight / sum;
+	return (struct selection){function, key_high(lines.rows.items->key),
+	                          key_low(lines.rows.items->key)};
+}
+
+struct view *view_create(const struct view_class *class, size_t size, struct selection subject)
+{
+	struct view *view = allocate(1, size);
+	*view = (struct view){.class = class, .subject = subject};
+	return view;
+}
+
+void view_destroy(struct view *view)
+{
+	if (view->class->deinit)
+		view->class->deinit(view);
+	list_deinit(&view->list);
+	free(view);
+}
+
+void view_freshen(struct view *view, struct scene *scene)
+{
+	if (view->fresh)
+		return;
+	list_clear(&view->list);
+	view->class->rebuild(view, scene);
+	list_settle(&view->list);
+	view->fresh = view->built = true;
+}
+
+struct selection view_selection(const struct view *view)
+{
+	const struct row *row = list_current(&view->list);
+	return row ? row->subject : view->subject;
+}
+
+bool view_passes(const struct view *view, const char *text)
+{
+	return !view->pattern[0] || strcasestr(text, view->pattern);
+}
+
+struct view *navigator_top(const struct navigator *navigator)
+{
+	return ARRAY_LAST(navigator->views);
+}
+
+void navigator_push(struct navigator *navigator, struct view *view)
+{
+	if (navigator->views.count == MAX_VIEWS)
+		navigator_pop(navigator);
+	ARRAY_PUSH(navigator->views, view);
+}
+
+void navigator_pop(struct navigator *navigator)
+{
+	view_destroy(navigator->views.items[--navigator->views.count]);
+}
+
+void navigator_home(struct navigator *navigator)
+{
+	while (navigator->views.count > 1)
+		navigator_pop(navigator);
+}
+
+void navigator_say(struct navigator *navigator, enum style style, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(navigator->status, sizeof navigator->status, format, arguments);
+	va_end(arguments);
+	navigator->status_style = style;
+}
