@@ -56,8 +56,11 @@ static int open_temporary(struct draft *draft)
 	                                     getpid(), (uint64_t)now_ns());
 	int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
 	                      exists ? old.st_mode & 0666 : 0666);
-	if (descriptor >= 0)
-		draft->temporary = string_copy(name);
+	if (descriptor < 0)
+		return -1;
+	if (exists) /* the umask is for new files */
+		fchmod(descriptor, old.st_mode & 0666);
+	draft->temporary = string_copy(name);
 	return descriptor;
 }
 

@@ -1,5 +1,7 @@
-/* Folded stacks: "root;...;leaf MICROSECONDS", as flame graph tools read them. */
+/* Folded stacks: "root;...;leaf MICROSECONDS", as flame graph tools read them. A profile of
+ * something other than time keeps its own unit. */
 #include "ptop/format/format.h"
+#include "ptop/format/units.h"
 #include "ptop/profile/query.h"
 
 #include <math.h>
@@ -21,8 +23,8 @@ bool folded_write(FILE *stream, const struct report *report, struct failure *why
 	AUTO_TALLY struct tally tree = query_call_tree(report->window);
 	ARRAY(uint32_t) path = {0};
 	ARRAY_EACH (leaf, tree.rows) {
-		double microseconds = round(leaf->self.weight / 1000);
-		if (microseconds < 1)
+		double count = round(leaf->self.weight / (weighs_time(report->window) ? 1000 : 1));
+		if (count < 1)
 			continue;
 		for (uint32_t row = (uint32_t)(leaf - tree.rows.items); row != NONE;
 		     row = key_high(tree.rows.items[row].key))
@@ -31,7 +33,7 @@ bool folded_write(FILE *stream, const struct report *report, struct failure *why
 			write_frame(stream, report->window->catalog, ARRAY_LAST(path));
 			putc_unlocked(path.count > 1 ? ';' : ' ', stream);
 		}
-		fprintf(stream, "%.0f\n", microseconds);
+		fprintf(stream, "%.0f\n", count);
 	}
 	ARRAY_FREE(path);
 	return true;

@@ -10,6 +10,8 @@
 static const struct format formats[] = {
         {.name = "text", .patterns = {"*.txt", "-"}, .write = text_write},
         {.name = "json", .patterns = {"*.json"}, .write = json_write},
+        {.name = "pprof", .patterns = {"*.pb.gz", "*.pprof"}, .write = pprof_write},
+        {.name = "svg", .patterns = {"*.svg"}, .write = svg_write},
         {.name = "folded", .patterns = {"*.folded"}, .write = folded_write},
         {.name = "gmon",
          .patterns = {"gmon.out", "*.gmon"},
@@ -17,6 +19,9 @@ static const struct format formats[] = {
          .companion_suffix = ".syms",
          .write_companion = gmon_write_symbols,
          .advise = gmon_advise},
+        {.name = "callgrind",
+         .patterns = {"callgrind.out*", "*.callgrind"},
+         .write = callgrind_write},
 };
 
 const struct format *format_named(const char *name)
@@ -27,7 +32,7 @@ const struct format *format_named(const char *name)
 	return NULL;
 }
 
-static const struct format *format_for_path(const char *path)
+const struct format *format_for_path(const char *path)
 {
 	for (size_t i = 0; i < LENGTH(formats); i++)
 		for (const char *const *pattern = formats[i].patterns; *pattern; pattern++)

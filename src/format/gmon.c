@@ -3,6 +3,7 @@
 #include "ptop/base/text.h"
 #include "ptop/format/format.h"
 #include "ptop/format/gmon_layout.h"
+#include "ptop/format/units.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -23,7 +24,9 @@ struct gmon {
 	FILE *stream;
 	const struct window *window;
 	struct gmon_layout layout;
-	uint32_t rate;
+	uint32_t rate;      /* ticks in one of the dimension */
+	double unit_weight; /* of one of the dimension */
+	char dimension[16]; /* a name, and in the last byte its abbreviation */
 };
 
 static void put(const struct gmon *gmon, uint64_t value, size_t size)
@@ -40,14 +43,13 @@ static struct gmon_place node_place(const struct gmon *gmon, uint32_t node)
 /* Returns whether any bin had more than a record can hold, and so has ticks left. */
 static bool write_histogram(const struct gmon *gmon, struct bin *bins, uint32_t count)
 {
-	static const char dimension[16] = "seconds\0\0\0\0\0\0\0\0s";
 	uint64_t end = bins[count - 1].addr + GMON_BIN_SIZE;
 	put(gmon, GMON_TAG_TIME_HIST, 1);
 	put(gmon, bins->addr, gmon->layout.word_size);
 	put(gmon, end, gmon->layout.word_size);
 	put(gmon, (end - bins->addr) / GMON_BIN_SIZE, 4);
 	put(gmon, gmon->rate, 4);
-	fwrite(dimension, sizeof dimension, 1, gmon->stream);
+	fwrite(gmon->dimension, sizeof gmon->dimension, 1, gmon->stream);
 
 	bool ticks_left = false;
 	for (uint64_t addr = bins->addr; addr < end; addr += GMON_BIN_SIZE) {
@@ -75,7 +77,7 @@ static void write_histograms(const struct gmon *gmon)
 	ARRAY(struct bin) bins = {0};
 	ARRAY_EACH (weight, weights)
 		ARRAY_PUSH(bins, {addresses.keys.items[weight - weights.items],
-		                  (uint64_t)llround(*weight * gmon->rate / 1e9)});
+		                  (uint64_t)llround(*weight * gmon->rate / gmon->unit_weight)});
 	if (!bins.count) /* gprof wants one record even so */
 		ARRAY_PUSH(bins, {gmon->layout.outside_addr, 0});
 	ARRAY_SORT(bins, compare_leading_key);
@@ -131,14 +133,35 @@ static void write_arcs(const struct gmon *gmon)
 	ARRAY_FREE(arcs);
 }
 
+static void choose_scale(struct gmon *gmon)
+{
+	const struct window *window = gmon->window;
+	const char *unit = weighs_time(window) ? "seconds" : window->snapshot->run.unit;
+	double unit_weight = weighs_time(window) ? 1e9 : 1;
+	int exponent = 0;
+	while (window->sum.weight / (unit_weight * pow(10, exponent)) > MOST_TICKS)
+		exponent += 3;
+	gmon->unit_weight = unit_weight * pow(10, exponent);
+	gmon->rate = FINEST_RATE;
+	while (gmon->rate > 1 && window->sum.weight / gmon->unit_weight * gmon->rate > MOST_TICKS)
+		gmon->rate /= 10;
+
+	AUTO_FREE char *name =
+	        exponent ? string_format("1e%d %s", exponent, unit) : string_copy(unit);
+	memcpy(gmon->dimension, name, MIN(strlen(name), sizeof gmon->dimension - 2));
+	gmon->dimension[sizeof gmon->dimension - 1] = *unit;
+}
+
 bool gmon_write(FILE *stream, const struct report *report, struct failure *why)
 {
 	(void)why;
-	struct gmon gmon = {stream, report->window, gmon_layout_of(report->window), FINEST_RATE};
-	while (gmon.rate > 1 && report->window->sum.weight / 1e9 * gmon.rate > MOST_TICKS)
-		gmon.rate /= 10;
+	struct gmon gmon = {.stream = stream,
+	                    .window = report->window,
+	                    .layout = gmon_layout_of(report->window)};
+	choose_scale(&gmon);
 
-	struct gmon_hdr header = {.cookie = {'g', 'm', 'o', 'n'}, .version = {GMON_VERSION}};
+	struct gmon_hdr header = {
+	        .cookie = {'g', 'm', 'o', 'n'}, .version = {GMON_VERSION}, .spare = GMON_OWN_MARK};
 	fwrite(&header, sizeof header, 1, stream);
 	write_histograms(&gmon);
 	write_arcs(&gmon);

@@ -1,6 +1,7 @@
 /* The report as JSON. Self time belongs to the innermost frame, inlined or not. */
 #include "ptop/base/text.h"
 #include "ptop/format/format.h"
+#include "ptop/format/units.h"
 #include "ptop/profile/query.h"
 
 #include <jansson.h>
@@ -17,16 +18,22 @@ static double rounded(double percent)
 	return round(percent * 1000) / 1000;
 }
 
+static json_t *error_bar(const struct window *window, double percent)
+{
+	return has_error_bars(window) ? json_real(rounded(percent)) : json_null();
+}
+
 static json_t *with_shares(json_t *object, const struct window *window, const struct tally_row *row)
 {
-	double self_error = rounded(window_error_percent(window, row->self));
-	double total_error = rounded(window_error_percent(window, row->total));
+	double self_error = window_error_percent(window, row->self);
+	double total_error = window_error_percent(window, row->total);
 	json_object_update_new(
-	        object, json_pack("{sf sf sf sf sf}", "self_pct",
+	        object, json_pack("{sf sf so so so}", "self_pct",
 	                          rounded(window_percent(window, row->self.weight)), "total_pct",
 	                          rounded(window_percent(window, row->total.weight)), "error_pct",
-	                          MAX(self_error, total_error), "self_error_pct", self_error,
-	                          "total_error_pct", total_error));
+	                          error_bar(window, MAX(self_error, total_error)), "self_error_pct",
+	                          error_bar(window, self_error), "total_error_pct",
+	                          error_bar(window, total_error)));
 	return object;
 }
 
@@ -34,6 +41,9 @@ static json_t *list_functions(const struct window *window)
 {
 	const struct catalog *catalog = window->catalog;
 	AUTO_TALLY struct tally functions = query_functions(window);
+	for (uint32_t i = 0; i < catalog->functions.count; i++)
+		if (catalog->functions.items[i].calls && interner_find(&functions.keys, i) == NONE)
+			ARRAY_PUSH(functions.rows, {.key = i}); /* called, but never sampled */
 	ARRAY_SORT(functions.rows, tally_by_self);
 	json_t *list = json_array();
 	ARRAY_EACH (row, functions.rows) {
@@ -46,6 +56,9 @@ static json_t *list_functions(const struct window *window)
 		        function->file == NONE ? NULL
 		                               : clean_string(catalog->files.items[function->file]),
 		        "note", function->note);
+		if (function->calls)
+			json_object_set_new(object, "calls",
+			                    json_integer((json_int_t)function->calls));
 		json_array_append_new(list, with_shares(object, window, row));
 	}
 	return list;
@@ -66,6 +79,12 @@ static json_t *list_lines(const struct window *window)
 	return list;
 }
 
+/* A script that reads total_ns must never be handed bytes. */
+static const char *total_key(const struct window *window)
+{
+	return weighs_time(window) ? "total_ns" : "total";
+}
+
 static json_t *list_threads(const struct window *window)
 {
 	AUTO_TALLY struct tally threads = query_threads(window);
@@ -76,7 +95,7 @@ static json_t *list_threads(const struct window *window)
 		json_array_append_new(
 		        list, json_pack("{si si so so sI sf}", "pid", thread->pid, "tid",
 		                        thread->tid, "name", clean_string(thread->name), "process",
-		                        clean_string(thread->process_name), "total_ns",
+		                        clean_string(thread->process_name), total_key(window),
 		                        (json_int_t)row->total.weight, "total_pct",
 		                        rounded(window_percent(window, row->total.weight))));
 	}
@@ -100,13 +119,14 @@ bool json_write(FILE *stream, const struct report *report, struct failure *why)
 	const struct window *window = report->window;
 	const struct run_info *run = &window->snapshot->run;
 	json_t *root = json_pack(
-	        "{so ss ss* ss sI sI sI sI sf sI sf sI ss* so so so so s[]}", "command",
+	        "{so ss ss* ss sI ss sI sI sI sf sI sf sI ss* so so so so s[]}", "command",
 	        clean_string(run->command), "backend", run->backend, "passed_over",
 	        run->passed_over[0] ? run->passed_over : NULL, "mode",
-	        window->lens.wall ? "wall" : "cpu", "samples", (json_int_t)window->samples,
-	        "total_ns", (json_int_t)window->sum.weight, "charged_ns",
-	        (json_int_t)run->charged_ns, "duration_ns", (json_int_t)window->counts->end_ns,
-	        "rate_hz", round(run->rate_hz), "lost", (json_int_t)run->lost, "cut_pct",
+	        window->lens.wall ? "wall" : "cpu", "samples", (json_int_t)window->samples, "unit",
+	        weighs_time(window) ? "nanoseconds" : run->unit, total_key(window),
+	        (json_int_t)window->sum.weight, "charged_ns", (json_int_t)run->charged_ns,
+	        "duration_ns", (json_int_t)window->counts->end_ns, "rate_hz", round(run->rate_hz),
+	        "lost", (json_int_t)run->lost, "cut_pct",
 	        rounded(window_percent(window, window->cut_weight)), "idle_threads",
 	        (json_int_t)window->idle_threads, "empty_because",
 	        window->sum.weight > 0 ? NULL : window_why_empty(window), "functions",

@@ -2,6 +2,7 @@
 #include "ptop/base/text.h"
 #include "ptop/base/clock.h"
 #include "ptop/format/format.h"
+#include "ptop/format/units.h"
 #include "ptop/profile/query.h"
 #include "ptop/symbol/short_name.h"
 #include "ptop/symbol/source.h"
@@ -18,17 +19,29 @@
 #define ANNOTATED_PERCENT 1.0
 #define CONTEXT_LINES 1
 
+/* A file from another tool may give no duration, count of samples or rate. */
+static void write_summary(FILE *stream, const struct window *window)
+{
+	const struct run_info *run = &window->snapshot->run;
+	AUTO_FREE char *amount = amount_describe(window, window->sum.weight);
+	fputs(amount, stream);
+	if (window->counts->end_ns)
+		fprintf(stream, " in %s", figure_duration((double)window->counts->end_ns).text);
+	if ((window->samples || run->rate_hz > 0) && strcmp(run->unit, "samples") != 0)
+		fprintf(stream, ", %s samples", figure_count((double)window->samples).text);
+	fprintf(stream, ", %s", run->backend);
+	if (run->rate_hz > 0)
+		fprintf(stream, " at %s", figure_rate(run->rate_hz).text);
+	fprintf(stream, ", lost %lu, cut stacks %.1f%%\n", run->lost,
+	        window_percent(window, window->cut_weight));
+}
+
 static void write_header(FILE *stream, const struct window *window)
 {
 	const struct run_info *run = &window->snapshot->run;
 	AUTO_FREE char *command = text_clean(run->command);
 	fprintf(stream, "ptop: %s\n", command);
-	fprintf(stream, "%s of %s time in %s, %s samples, %s at %s, lost %lu, cut stacks %.1f%%\n",
-	        figure_duration(window->sum.weight).text, window->lens.wall ? "wall" : "CPU",
-	        figure_duration((double)window->counts->end_ns).text,
-	        figure_count((double)window->samples).text, run->backend,
-	        figure_rate(run->rate_hz).text, run->lost,
-	        window_percent(window, window->cut_weight));
+	write_summary(stream, window);
 	if (run->passed_over[0])
 		fprintf(stream, "Backends passed over:\n%s\n", run->passed_over);
 	if (window->idle_threads)
@@ -48,6 +61,8 @@ static void write_shares(FILE *stream, const struct window *window, struct cost 
 	for (size_t i = 0; i < LENGTH(costs); i++) {
 		if (costs[i].weight <= 0)
 			fprintf(stream, "%13s", "");
+		else if (!has_error_bars(window))
+			fprintf(stream, "%6.1f%7s", window_percent(window, costs[i].weight), "");
 		else
 			fprintf(stream, "%6.1f%c%5.1f ", window_percent(window, costs[i].weight),
 			        window_is_thin(window, costs[i]) ? '?' : ' ',
@@ -71,22 +86,49 @@ static void write_function(FILE *stream, const struct window *window, const stru
 static void write_functions(FILE *stream, const struct window *window, bool by_total)
 {
 	struct outline outline = query_outline(window, by_total);
-	fprintf(stream, "\n SELF%%   +-  TOTAL%%   +-   FUNCTIONS BY %s\n",
-	        by_total ? "TOTAL TIME, CALLEES INCLUDED" : "SELF TIME");
+	fprintf(stream, "\n SELF%%   +-  TOTAL%%   +-   FUNCTIONS BY %s %s%s\n",
+	        by_total ? "TOTAL" : "SELF", weighs_time(window) ? "TIME" : "COST",
+	        by_total ? ", CALLEES INCLUDED" : "");
 	uint32_t shown = 0;
 	double rest = 0;
+	bool full = false;
 	ARRAY_EACH (row, outline.rows) {
 		if (row->host == NONE &&
 		    (window_percent(window, by_total ? row->total.weight : row->self.weight) <
 		             MIN_PERCENT ||
-		     shown++ >= (by_total ? MAX_CALLERS : MAX_FUNCTIONS)))
-			rest += row->self.weight + 1;
-		if (rest == 0 && (row->host == NONE || !by_total))
+		     shown++ >= (by_total ? MAX_CALLERS : MAX_FUNCTIONS))) {
+			full = true;
+			rest += row->self.weight;
+		}
+		if (!full && (row->host == NONE || !by_total))
 			write_function(stream, window, row);
 	}
 	if (!by_total && window_percent(window, rest) >= MIN_PERCENT)
 		fprintf(stream, "%6.1f%21sall others\n", window_percent(window, rest), "");
 	ARRAY_FREE(outline.rows);
+}
+
+static int by_calls(const void *left, const void *right)
+{
+	const struct function *a = left, *b = right;
+	return a->calls != b->calls ? COMPARE(b->calls, a->calls) : strcmp(a->name, b->name);
+}
+
+static void write_calls(FILE *stream, const struct catalog *catalog)
+{
+	ARRAY(struct function) called = {0};
+	ARRAY_EACH (function, catalog->functions)
+		if (function->calls)
+			ARRAY_PUSH(called, *function);
+	ARRAY_SORT(called, by_calls);
+	if (called.count)
+		fprintf(stream, "\n%26s FUNCTIONS BY CALLS (%u)\n", "CALLS ", called.count);
+	for (uint32_t i = 0; i < MIN(called.count, MAX_FUNCTIONS); i++) {
+		AUTO_FREE char *name = short_name_fit(called.items[i].name, NAME_WIDTH);
+		fprintf(stream, "%25s  %s\n", figure_count((double)called.items[i].calls).text,
+		        name);
+	}
+	ARRAY_FREE(called);
 }
 
 static bool is_near_hot_line(const struct tally *lines, uint32_t hot_count, uint32_t file,
@@ -162,7 +204,8 @@ static void write_threads(FILE *stream, const struct window *window)
 		AUTO_FREE char *name = text_clean(thread->name);
 		fprintf(stream, "%6.1f  %8d %8d  %s%s\n",
 		        window_percent(window, threads.rows.items[i].total.weight), thread->pid,
-		        thread->tid, name, thread->tid ? "" : " (ended threads)");
+		        thread->tid, name,
+		        thread->tid || !window->snapshot->run.pid ? "" : " (ended threads)");
 	}
 }
 
@@ -171,8 +214,11 @@ static void write_notes(FILE *stream, const struct window *window)
 	const struct catalog *catalog = window->catalog;
 	AUTO_TALLY struct tally functions = query_functions(window);
 	AUTO_FREE double *module_weights = allocate(catalog->modules.count, sizeof *module_weights);
-	fputs("\n+- is the 95% interval, in points; ? marks a share that rests on too few "
-	      "samples.\n",
+	fputs(has_error_bars(window)
+	              ? "\n+- is the 95% interval, in points; ? marks a share that rests on too "
+	                "few "
+	                "samples.\n"
+	              : "\nThere are no error bars, since the number of samples is not known.\n",
 	      stream);
 	ARRAY_EACH (row, functions.rows) {
 		const struct function *function = &catalog->functions.items[row->key];
@@ -196,6 +242,7 @@ bool text_write(FILE *stream, const struct report *report, struct failure *why)
 		return true;
 	write_functions(stream, report->window, false);
 	write_functions(stream, report->window, true);
+	write_calls(stream, report->window->catalog);
 	write_lines(stream, report);
 	write_threads(stream, report->window);
 	write_notes(stream, report->window);

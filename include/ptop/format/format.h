@@ -23,7 +23,8 @@ struct format {
 	                const char *path); /* how to read it; may be NULL */
 };
 
-const struct format *format_named(const char *name); /* or NULL */
+const struct format *format_named(const char *name);    /* or NULL */
+const struct format *format_for_path(const char *path); /* or NULL */
 /* By name when one is given, else by the file's name. */
 const struct format *format_choose(const char *name, const char *path, struct failure *why);
 
@@ -32,5 +33,6 @@ bool format_check_path(const struct format *format, const char *path, struct fai
 bool format_save(const struct format *format, const struct report *report, const char *path,
                  bool overwrite, struct failure *why);
 
-format_writer text_write, json_write, folded_write, gmon_write, gmon_write_symbols;
+format_writer text_write, json_write, folded_write, gmon_write, gmon_write_symbols, pprof_write,
+        callgrind_write, svg_write;
 char *gmon_advise(const struct report *report, const char *path);

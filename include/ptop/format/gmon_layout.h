@@ -6,6 +6,7 @@
 #include "ptop/profile/window.h"
 
 #define GMON_BIN_SIZE 2
+#define GMON_OWN_MARK "ptop" /* in the header's spare bytes */
 
 struct gmon_layout {
 	uint32_t module; /* the executable with the most time, or NONE */

@@ -1,0 +1,35 @@
+/* Protocol Buffers fields, one at a time. A profile is read as a stream, since a decoded copy of
+ * the whole of one takes many times the memory of the snapshot that it becomes. */
+#pragma once
+
+#include "ptop/base/memory.h"
+#include "ptop/image/cursor.h"
+
+struct wire {
+	ARRAY(uint8_t) bytes;
+};
+
+void wire_varint(struct wire *wire, uint64_t value);
+/* These leave out a zero, which is what a missing field means. */
+void wire_number(struct wire *wire, unsigned field, uint64_t value);
+void wire_real(struct wire *wire, unsigned field, double value);
+void wire_bytes(struct wire *wire, unsigned field, const void *bytes, size_t size);
+/* Moves `inner` into a field, leaving it empty. */
+void wire_nest(struct wire *wire, unsigned field, struct wire *inner);
+void wire_deinit(struct wire *wire);
+#define AUTO_WIRE __attribute__((cleanup(wire_deinit)))
+
+struct field {
+	uint64_t number;
+	uint64_t value;
+	struct bytes bytes; /* of a string, a message or a packed list; else empty */
+};
+
+/* False at the end of the message. A malformed field ends it too, and sets *damaged. */
+bool wire_next(struct cursor *message, struct field *field, bool *damaged);
+double field_real(const struct field *field);
+/* Appends a repeated number's values, packed or not, to an array of at most `limit`. */
+struct numbers {
+	ARRAY(uint64_t) list;
+};
+bool field_numbers(const struct field *field, struct numbers *numbers, uint32_t limit);

@@ -1,0 +1,211 @@
+#include "ptop/format/pprof_reader.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define LONGEST_RUN_NS (INT64_MAX / 16) /* leaves room for arithmetic on times */
+
+static bool refuse_damage(struct pprof_reader *reader)
+{
+	return import_damaged(reader->import, "it is not valid pprof");
+}
+
+bool pprof_each(struct pprof_reader *reader, unsigned number, pprof_visitor *visit, void *context)
+{
+	struct cursor cursor = cursor_at(reader->file, 0);
+	for (struct field field; wire_next(&cursor, &field, &reader->damaged);)
+		if (field.number == number && !visit(reader, field.bytes, context))
+			return false;
+	return !reader->damaged || refuse_damage(reader);
+}
+
+static void record_keep(struct record *record, const struct field *field)
+{
+	if (field->number < RECORD_FIELDS)
+		record->standard[field->number] = *field;
+	else if (field->number - PPROF_FIRST_OWN_FIELD < RECORD_FIELDS)
+		record->own[field->number - PPROF_FIRST_OWN_FIELD] = *field;
+}
+
+void record_read(struct pprof_reader *reader, struct bytes message, struct record *record)
+{
+	*record = (struct record){0};
+	struct cursor cursor = cursor_at(message, 0);
+	for (struct field field; wire_next(&cursor, &field, &reader->damaged);)
+		if (reader->own || field.number < PPROF_FIRST_OWN_FIELD)
+			record_keep(record, &field);
+}
+
+const struct field *record_field(const struct record *record, unsigned number)
+{
+	return number < PPROF_FIRST_OWN_FIELD ? &record->standard[number]
+	                                      : &record->own[number - PPROF_FIRST_OWN_FIELD];
+}
+
+uint64_t record_number(const struct record *record, unsigned number)
+{
+	return record_field(record, number)->value;
+}
+
+const char *pprof_string(struct pprof_reader *reader, uint64_t index)
+{
+	reader->damaged |= index >= reader->strings.count;
+	return index < reader->strings.count ? reader->strings.items[index] : "";
+}
+
+const char *record_raw_text(struct pprof_reader *reader, const struct record *record,
+                            unsigned number)
+{
+	return pprof_string(reader, record_number(record, number));
+}
+
+const char *record_text(struct pprof_reader *reader, const struct record *record, unsigned number)
+{
+	return namebook_text(&reader->import->resolver->book,
+	                     record_raw_text(reader, record, number));
+}
+
+void id_table_add(struct pprof_reader *reader, struct id_table *table, uint64_t id, uint32_t number)
+{
+	uint32_t index = interner_add(&table->ids, id);
+	reader->damaged |= index < table->numbers.count;
+	*ARRAY_SLOT(table->numbers, index) = number;
+}
+
+uint32_t id_table_find(struct pprof_reader *reader, const struct id_table *table, uint64_t id)
+{
+	/* Nearly every writer numbers from 1, in order. */
+	bool in_order = id - 1 < table->numbers.count && table->ids.keys.items[id - 1] == id;
+	uint32_t index = in_order ? (uint32_t)id - 1 : interner_find(&table->ids, id);
+	reader->damaged |= index == NONE;
+	return index == NONE ? 0 : table->numbers.items[index];
+}
+
+void id_table_deinit(struct id_table *table)
+{
+	interner_deinit(&table->ids);
+	ARRAY_FREE(table->numbers);
+}
+
+uint32_t word_number(const char *const *words, size_t count, const char *word)
+{
+	for (uint32_t i = 0; i < count; i++)
+		if (words[i] && strcmp(words[i], word) == 0)
+			return i;
+	return NONE;
+}
+
+/* Checks the file's outline, before anything is built from it. */
+static bool survey(struct pprof_reader *reader)
+{
+	struct cursor cursor = cursor_at(reader->file, 0);
+	uint32_t counts[RECORD_FIELDS + 1] = {0};
+	for (struct field field; wire_next(&cursor, &field, &reader->damaged);) {
+		if (++counts[MIN(field.number, RECORD_FIELDS)] > IMPORT_MAX_RECORDS)
+			return import_exceeds(reader->import, IMPORT_MAX_RECORDS,
+			                      "records of one kind");
+		record_keep(&reader->profile, &field);
+	}
+	uint64_t version = record_number(&reader->profile, PROFILE_VERSION);
+	reader->own = version;
+	if (reader->damaged || !counts[PROFILE_SAMPLE_TYPE] || !counts[PROFILE_STRING]) {
+		fail(reader->import->why, 0, "cannot open %s: it is not pprof, or is cut short",
+		     reader->import->path);
+		return suggest(reader->import->why,
+		               "ptop opens pprof files, folded stacks in UTF-8, "
+		               "and PROGRAM gmon.out");
+	}
+	if (version <= PPROF_VERSION)
+		return true;
+	fail(reader->import->why, 0,
+	     "cannot open %s: it is in version %" PRIu64 " of ptop's format", reader->import->path,
+	     version);
+	return suggest(reader->import->why, "this ptop reads up to version %d; use a newer one",
+	               PPROF_VERSION);
+}
+
+static bool read_string(struct pprof_reader *reader, struct bytes text, void *context)
+{
+	(void)context;
+	reader->damaged |= !text.start || (!reader->strings.count && text.size);
+	if (text.start)
+		ARRAY_PUSH(reader->strings,
+		           import_raw_text(reader->import, (const char *)text.start, text.size));
+	return true;
+}
+
+static int64_t record_time_ns(struct pprof_reader *reader, const struct record *record,
+                              unsigned number)
+{
+	uint64_t ns = record_number(record, number);
+	reader->damaged |= ns > LONGEST_RUN_NS;
+	return (int64_t)MIN(ns, LONGEST_RUN_NS);
+}
+
+static double record_amount(struct pprof_reader *reader, const struct record *record,
+                            unsigned number)
+{
+	double amount = field_real(record_field(record, number));
+	reader->damaged |= !(amount >= 0 && amount <= IMPORT_MAX_WEIGHT);
+	return amount;
+}
+
+static void read_run(struct pprof_reader *reader)
+{
+	struct run_info *run = &reader->import->snapshot->run;
+	struct record record;
+	record_read(reader, record_field(&reader->profile, PROFILE_RUN)->bytes, &record);
+	snprintf(run->command, sizeof run->command, "%s",
+	         record_raw_text(reader, &record, RUN_COMMAND));
+	import_copy_text(run->backend, sizeof run->backend,
+	                 record_text(reader, &record, RUN_BACKEND));
+	import_copy_text(run->unit, sizeof run->unit, record_text(reader, &record, RUN_UNIT));
+	import_copy_text(run->passed_over, sizeof run->passed_over,
+	                 record_raw_text(reader, &record, RUN_PASSED_OVER));
+	run->pid = (pid_t)record_number(&record, RUN_PID);
+	run->process_count = (uint32_t)record_number(&record, RUN_PROCESS_COUNT);
+	run->thread_count = (uint32_t)record_number(&record, RUN_THREAD_COUNT);
+	run->rate_hz = record_amount(reader, &record, RUN_RATE_HZ);
+	run->lost = record_number(&record, RUN_LOST);
+	run->charged_ns = record_time_ns(reader, &record, RUN_CHARGED_NS);
+	run->wall = record_number(&record, RUN_WALL);
+}
+
+static bool read_slice(struct pprof_reader *reader, struct bytes message, void *context)
+{
+	struct counts *counts = context;
+	struct record record;
+	record_read(reader, message, &record);
+	struct slice slice = {.start_ns = record_time_ns(reader, &record, SLICE_START_NS),
+	                      .end_ns = record_time_ns(reader, &record, SLICE_END_NS),
+	                      .cpu_ns = record_amount(reader, &record, SLICE_CPU_NS)};
+	reader->damaged |=
+	        slice.end_ns <= slice.start_ns ||
+	        (counts->slices.count && slice.end_ns < ARRAY_LAST(counts->slices).start_ns);
+	ARRAY_PUSH(counts->slices, slice);
+	return true;
+}
+
+static bool read_timing(struct pprof_reader *reader)
+{
+	struct snapshot *snapshot = reader->import->snapshot;
+	snapshot->counts.end_ns = record_time_ns(reader, &reader->profile, PROFILE_DURATION_NS);
+	if (!reader->own) {
+		strcpy(snapshot->run.backend, "pprof");
+		return true;
+	}
+	read_run(reader);
+	return pprof_each(reader, PROFILE_SLICE, read_slice, &snapshot->counts);
+}
+
+bool pprof_read(struct import *import, struct bytes bytes)
+{
+	struct pprof_reader reader = {.import = import, .file = bytes};
+	bool read = survey(&reader) && pprof_each(&reader, PROFILE_STRING, read_string, NULL) &&
+	            read_timing(&reader) && pprof_read_names(&reader) &&
+	            pprof_read_samples(&reader);
+	ARRAY_FREE(reader.strings);
+	id_table_deinit(&reader.modules);
+	id_table_deinit(&reader.locations);
+	return read;
+}
