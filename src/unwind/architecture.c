@@ -26,6 +26,7 @@ const struct architecture architecture_x86_64 = {
         .ptrace_offset = {USER(rax), USER(rdx), USER(rcx), USER(rbx), USER(rsi), USER(rdi),
                           USER(rbp), USER(rsp), USER(r8), USER(r9), USER(r10), USER(r11), USER(r12),
                           USER(r13), USER(r14), USER(r15), USER(rip)},
+        .signal_slot = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16},
 };
 
 const struct architecture architecture_i386 = {
@@ -40,6 +41,7 @@ const struct architecture architecture_i386 = {
                        PERF(DI), PERF(IP)},
         .ptrace_offset = {USER(rax), USER(rcx), USER(rdx), USER(rbx), USER(rsp), USER(rbp),
                           USER(rsi), USER(rdi), USER(rip)},
+        .signal_slot = {11, 10, 9, 8, 7, 6, 5, 4, 14},
 };
 
 uint64_t architecture_perf_mask(void)

@@ -5,12 +5,15 @@
 #include "ptop/base/pool.h"
 #include "ptop/image/debug_file.h"
 #include "ptop/image/go_table.h"
+#include "ptop/unwind/epilogue.h"
 
 #include <dwarf.h>
 #include <string.h>
 
-/* The dynamic linker and musl have no table for their entry code, which is this short. */
+/* The dynamic linker and musl have no table for their entry code, which is this short. The
+ * vDSO's entry is no root. */
 #define ENTRY_CODE_SIZE 64
+#define INFERRED (UINT64_C(1) << 63) /* in the key of a rule that no table gave */
 
 struct rules {
 	const struct image *image;
@@ -168,7 +171,7 @@ static void read_rule(struct rules *rules, const struct architecture *architectu
 
 	Dwarf_Frame *frame = find_frame(rules, elf_addr);
 	if (!frame) {
-		uint64_t entry = rules->image->entry_elf_addr;
+		uint64_t entry = rules->image->path[0] == '/' ? rules->image->entry_elf_addr : 0;
 		rule->kind = entry && elf_addr - entry < ENTRY_CODE_SIZE ? RULE_ROOT : RULE_NONE;
 		return;
 	}
@@ -187,6 +190,18 @@ const struct rule *rules_find(struct rules *rules, const struct architecture *ar
 	if (index == rules->by_address.count) {
 		struct rule rule = {0};
 		read_rule(rules, architecture, elf_addr, &rule);
+		ARRAY_PUSH(rules->by_address, pool_bytes(&rules->distinct, &rule, sizeof rule));
+	}
+	return rules->by_address.items[index];
+}
+
+const struct rule *rules_infer(struct rules *rules, const struct architecture *architecture,
+                               uint64_t elf_addr, bool in_call)
+{
+	uint32_t index = interner_add(&rules->addresses, INFERRED | elf_addr << 1 | in_call);
+	if (index == rules->by_address.count) {
+		struct rule rule = {0};
+		epilogue_infer_rule(rules->elf, architecture, elf_addr + in_call, in_call, &rule);
 		ARRAY_PUSH(rules->by_address, pool_bytes(&rules->distinct, &rule, sizeof rule));
 	}
 	return rules->by_address.items[index];

@@ -2,9 +2,10 @@
 
 #include "ptop/unwind/code_shapes.h"
 #include "ptop/unwind/expression.h"
-#include "ptop/unwind/rules.h"
+#include "ptop/unwind/frame_size.h"
 
 #define MAX_FRAME_SIZE (1 * MIB) /* for a frame pointer to be believed */
+#define PLT_ENTRY_SIZE 16
 
 struct walk {
 	struct unwinder *unwinder;
@@ -20,6 +21,8 @@ void unwinder_deinit(struct unwinder *unwinder)
 	ARRAY_EACH (rules, unwinder->rules)
 		rules_destroy(*rules);
 	ARRAY_FREE(unwinder->rules);
+	ARRAY_FREE(unwinder->frame_sizes);
+	interner_deinit(&unwinder->sized_frames);
 }
 
 void stack_push_marker(struct stack *stack, enum marker marker)
@@ -63,11 +66,6 @@ static bool step_compact(struct walk *walk, const struct rule *rule)
 	return registers_know(registers, walk->architecture->pc);
 }
 
-static bool is_code(struct walk *walk, uint64_t runtime_addr)
-{
-	return memory_map_find(walk->map, runtime_addr) != NULL;
-}
-
 /* Whether an address is one that a call could have left on the stack. */
 static bool follows_call(struct walk *walk, uint64_t runtime_addr, uint64_t *callee_runtime_addr)
 {
@@ -102,80 +100,121 @@ static bool step_frame_pointer(struct walk *walk)
 	return true;
 }
 
-/* A leaf that has pushed nothing: a PLT entry, or assembly. Its return address is on top. */
-static bool step_frameless(struct walk *walk, uint64_t runtime_addr)
+/* A leaf that has pushed nothing: a PLT entry, or assembly. Its return address is on top, and is
+ * believed when the call there leads to within `reach` bytes before the address. */
+static bool step_frameless(struct walk *walk, uint64_t runtime_addr, uint64_t reach)
 {
 	const struct architecture *architecture = walk->architecture;
 	uint64_t sp = walk->registers.values[architecture->sp];
 	uint64_t return_addr, callee;
 	if (!read_word(walk, sp, &return_addr) || !follows_call(walk, return_addr, &callee) ||
-	    runtime_addr - callee >= 16)
+	    runtime_addr - callee >= reach)
 		return false;
 	registers_set(&walk->registers, architecture->sp, sp + architecture->word_size);
 	registers_set(&walk->registers, architecture->pc, return_addr);
 	return true;
 }
 
-/* For C libraries whose signal return code has no table. */
-static bool step_signal_context(struct walk *walk)
+static bool step_to_root(struct walk *walk)
 {
-	uint64_t sp = walk->registers.values[walk->architecture->sp];
-	for (unsigned i = 0; i < walk->architecture->register_count; i++) {
+	registers_set(&walk->registers, walk->architecture->pc, 0);
+	return true;
+}
+
+/* The child is told apart by the call's result, and has no caller. */
+static bool step_clone(struct walk *walk, uint64_t runtime_addr)
+{
+	const unsigned result = 0;
+	if (!registers_know(&walk->registers, result) || walk->registers.values[result] != 0)
+		return step_frameless(walk, runtime_addr, UINT64_MAX);
+	return step_to_root(walk);
+}
+
+/* For signal return code that has no table: musl's, and that of some 32-bit vDSOs. */
+static bool step_signal_context(struct walk *walk, uint64_t offset)
+{
+	const struct architecture *architecture = walk->architecture;
+	uint64_t context = walk->registers.values[architecture->sp] + offset;
+	walk->interrupted = true;
+	for (unsigned i = 0; i < architecture->register_count; i++) {
 		uint64_t value;
-		if (!read_word(walk, sp + code_signal_context_offset(i), &value))
+		if (!read_word(walk,
+		               context + architecture->signal_slot[i] * architecture->word_size,
+		               &value))
 			return false;
 		registers_set(&walk->registers, i, value);
 	}
 	return true;
 }
 
-/* A sleeping thread shows only sp and pc. The prologue says how large the frame is, which gives
- * fp; it is believed when the return address there follows a call that can lead here. */
-static void recover_frame_pointer(struct walk *walk, const struct mapping *mapping,
-                                  uint64_t elf_addr)
+static uint32_t frame_size_at(struct walk *walk, const struct image *image, uint64_t elf_addr)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	uint32_t index =
+	        interner_add(&unwinder->sized_frames, key_pair(image->module, (uint32_t)elf_addr));
+	if (index == unwinder->frame_sizes.count)
+		ARRAY_PUSH(unwinder->frame_sizes, frame_size_find(rules_of(unwinder, image),
+		                                                  walk->architecture, elf_addr));
+	return unwinder->frame_sizes.items[index];
+}
+
+static void recover_frame_pointer(struct walk *walk, const struct image *image, uint64_t elf_addr)
 {
 	const struct architecture *architecture = walk->architecture;
-	struct rules *rules = rules_of(walk->unwinder, mapping->image);
-	struct prologue prologue;
-	if (!code_find_prologue(rules, architecture, elf_addr, &prologue))
-		return;
+	uint32_t size = frame_size_at(walk, image, elf_addr);
+	uint64_t fp = walk->registers.values[architecture->sp] + size;
+	uint64_t return_addr, callee;
+	if (size != NONE && read_word(walk, fp + architecture->word_size, &return_addr) &&
+	    follows_call(walk, return_addr, &callee))
+		registers_set(&walk->registers, architecture->fp, fp);
+}
 
-	uint64_t lowest = walk->registers.values[architecture->sp] + prologue.frame_size;
-	for (uint64_t fp = lowest; fp <= lowest + prologue.slack; fp += architecture->word_size) {
-		uint64_t return_addr, callee;
-		if (!read_word(walk, fp + architecture->word_size, &return_addr))
-			return;
-		if (!is_code(walk, return_addr) || !follows_call(walk, return_addr, &callee))
-			continue;
-		if (fp == lowest || callee == prologue.function_elf_addr + mapping->bias) {
-			registers_set(&walk->registers, architecture->fp, fp);
-			return;
-		}
-	}
+/* An inferred rule is believed when it leads to a return address. */
+static bool step_inferred(struct walk *walk, const struct rule *rule)
+{
+	struct registers before = walk->registers;
+	uint64_t callee;
+	if (rule->kind == RULE_COMPACT && step_compact(walk, rule) &&
+	    follows_call(walk, walk->registers.values[walk->architecture->pc], &callee))
+		return true;
+	walk->registers = before;
+	return false;
+}
+
+static bool step_without_table(struct walk *walk, const struct mapping *mapping, uint64_t elf_addr,
+                               bool in_call)
+{
+	if (mapping->image->is_jit)
+		return step_frame_pointer(walk);
+
+	struct rules *rules = rules_of(walk->unwinder, mapping->image);
+	Elf *elf = rules_elf(rules);
+	uint64_t context_offset = code_signal_context(elf, walk->architecture, elf_addr + in_call);
+	if (context_offset)
+		return step_signal_context(walk, context_offset);
+	if (!in_call && code_follows_clone(elf, elf_addr))
+		return step_clone(walk, elf_addr + mapping->bias);
+	return (!in_call && step_frameless(walk, elf_addr + mapping->bias, PLT_ENTRY_SIZE)) ||
+	       step_inferred(walk, rules_infer(rules, walk->architecture, elf_addr, in_call)) ||
+	       (in_call && code_starts_thread(elf, elf_addr + 1) ? step_to_root(walk)
+	                                                         : step_frame_pointer(walk));
 }
 
 static bool step(struct walk *walk, const struct mapping *mapping, const struct rule *rule,
                  uint64_t elf_addr)
 {
 	const struct architecture *architecture = walk->architecture;
-	bool interrupted = walk->interrupted;
+	bool in_call = !walk->interrupted;
 	walk->interrupted = rule->is_signal_frame;
-
+	walk->memory->missed = false;
 	if (rule->kind == RULE_EXPRESSION)
 		return expression_step(rule->frame, &walk->registers, walk->memory);
-	if (rule->kind == RULE_COMPACT) {
-		if (rule->cfa_register == architecture->fp &&
-		    !registers_know(&walk->registers, architecture->fp))
-			recover_frame_pointer(walk, mapping, elf_addr);
-		return step_compact(walk, rule);
-	}
-	Elf *elf = rules_elf(rules_of(walk->unwinder, mapping->image));
-	if (code_returns_from_signal(elf, architecture, elf_addr + !interrupted)) {
-		walk->interrupted = true;
-		return step_signal_context(walk);
-	}
-	return (interrupted && step_frameless(walk, elf_addr + mapping->bias)) ||
-	       step_frame_pointer(walk);
+	if (rule->kind != RULE_COMPACT)
+		return step_without_table(walk, mapping, elf_addr, in_call);
+	if (rule->cfa_register == architecture->fp &&
+	    !registers_know(&walk->registers, architecture->fp))
+		recover_frame_pointer(walk, mapping->image, elf_addr);
+	return step_compact(walk, rule);
 }
 
 static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
@@ -202,12 +241,13 @@ static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
 			return UNWIND_ROOT;
 
 		uint64_t sp = values[walk->architecture->sp];
-		walk->memory->missed = false;
-		if (!step(walk, mapping, rule, elf_addr)) {
-			if (code_starts_thread(rules_elf(rules), elf_addr))
-				return UNWIND_ROOT;
+		bool in_call = !walk->interrupted;
+		bool stepped = step(walk, mapping, rule, elf_addr);
+		/* A handler returns to the first byte of a function, and not to just after a call.
+		 */
+		ARRAY_LAST(stack->frames).elf_addr += in_call && walk->interrupted;
+		if (!stepped)
 			return walk->memory->missed ? UNWIND_OUT_OF_STACK : UNWIND_NO_RULE;
-		}
 		if (values[walk->architecture->pc] == 0)
 			return UNWIND_ROOT;
 		if (values[walk->architecture->sp] < sp + (depth > 0) && !walk->interrupted &&

@@ -16,6 +16,7 @@ struct architecture {
 	uint32_t callee_saved;
 	uint8_t perf_index[MAX_REGISTERS];    /* in enum perf_event_x86_regs */
 	uint8_t ptrace_offset[MAX_REGISTERS]; /* in struct user_regs_struct */
+	uint8_t signal_slot[MAX_REGISTERS];   /* in struct sigcontext, in words */
 };
 
 extern const struct architecture architecture_x86_64, architecture_i386;

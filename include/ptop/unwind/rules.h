@@ -32,4 +32,7 @@ struct rules *rules_create(const struct image *image, char *const *debug_directo
 void rules_destroy(struct rules *rules);
 const struct rule *rules_find(struct rules *rules, const struct architecture *architecture,
                               uint64_t elf_addr);
+/* From the code itself, where no table covers it. `in_call`: the address is a call's last byte. */
+const struct rule *rules_infer(struct rules *rules, const struct architecture *architecture,
+                               uint64_t elf_addr, bool in_call);
 Elf *rules_elf(const struct rules *rules); /* may be NULL */

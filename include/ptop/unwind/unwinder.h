@@ -2,6 +2,7 @@
  * captures. An unwinder caches rules and belongs to one thread. */
 #pragma once
 
+#include "ptop/base/interner.h"
 #include "ptop/image/memory_map.h"
 #include "ptop/profile/sample.h"
 #include "ptop/unwind/architecture.h"
@@ -24,7 +25,9 @@ struct stack {
 };
 
 struct unwinder {
-	ARRAY(struct rules *) rules; /* by module */
+	ARRAY(struct rules *) rules;  /* by module */
+	struct interner sized_frames; /* module and address, where fp had to be worked out */
+	ARRAY(uint32_t) frame_sizes;
 	char *const *debug_directories;
 };
 
