@@ -12,6 +12,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#define NOBODY 65534
 #define DELETED " (deleted)"
 #define MAX_COPIED_SIZE (512 * MIB)
 #define REREAD_NS (20 * MILLISECOND)
@@ -22,29 +23,46 @@ struct known_file {
 	UT_hash_handle hh;
 };
 
-static const struct origin *find_origin(struct target *target, struct process *process)
+/* Read anew for each new image, since a process can give up privilege or change its root. */
+static bool read_origin(struct target *target, struct process *process)
 {
-	if (process->origin)
-		return process->origin;
-
 	pid_t tid = process_live_tid(process);
 	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
 	AUTO_FREE char *root = string_format("/proc/%d/root", tid);
 	struct origin origin = {.root = status ? open(root, O_PATH | O_CLOEXEC) : -1};
-	if (origin.root < 0) {
-		/* It has ended already, and most likely lived where its parent does. */
-		struct process *parent = target_process(target, process->parent);
-		return parent && parent != process ? parent->origin : NULL;
-	}
+	if (origin.root < 0)
+		return false;
 
 	unsigned count;
 	origin.uid = (uid_t)procfs_column(procfs_field(status, "Uid"), 3, &count);
 	origin.gid = (gid_t)procfs_column(procfs_field(status, "Gid"), 3, &count);
 	for (unsigned i = 0; i < LENGTH(origin.groups); i++) {
 		origin.groups[i] = (gid_t)procfs_column(procfs_field(status, "Groups"), i, &count);
-		origin.group_count = count;
+		origin.group_count = MIN(count, LENGTH(origin.groups));
 	}
-	return process->origin = image_set_origin(target->images, origin);
+	process->origin = image_set_origin(target->images, origin);
+	return true;
+}
+
+/* A process that has ended already most likely lived where its parent does. */
+static const struct origin *likely_origin(struct target *target, const struct process *process)
+{
+	const struct process *parent = target_process(target, process->parent);
+	return process->origin || !parent ? process->origin : parent->origin;
+}
+
+/* Who an ended process was is not known, so the paths in its file get the rights of their author.
+ */
+static const struct origin *owner_origin(struct target *target, const struct origin *likely,
+                                         int descriptor)
+{
+	struct stat status = {.st_uid = NOBODY};
+	fstat(descriptor, &status);
+	if (status.st_uid == 0 || status.st_uid == (likely ? likely->uid : geteuid()))
+		return likely;
+	int root = likely ? fcntl(likely->root, F_DUPFD_CLOEXEC, 0) : open("/", O_PATH | O_CLOEXEC);
+	return image_set_origin(target->images,
+	                        (struct origin){.root = root, .uid = status.st_uid, .gid = NOBODY});
 }
 
 static const struct image *find_jit(struct target *target, struct process *process)
@@ -52,8 +70,9 @@ static const struct image *find_jit(struct target *target, struct process *proce
 	if (!process->jit) {
 		AUTO_FREE char *path =
 		        string_format("/tmp/perf-%d.map", procfs_inner_id(process->pid));
+		read_origin(target, process);
 		process->jit =
-		        image_set_add_jit(target->images, find_origin(target, process), path);
+		        image_set_add_jit(target->images, likely_origin(target, process), path);
 	}
 	return process->jit;
 }
@@ -175,14 +194,15 @@ static bool is_generated(const struct mapped_range *range)
 	       text_starts_with(range->path, "/anon_hugepage");
 }
 
-static const struct image *find_image(struct target *target, struct process *process,
-                                      const struct mapped_range *range)
+static bool is_vdso(const struct mapped_range *range)
 {
-	bool is_vdso = strcmp(range->path, "[vdso]") == 0;
-	if (!is_vdso && is_generated(range))
-		return find_jit(target, process);
+	return strcmp(range->path, "[vdso]") == 0;
+}
 
-	uint64_t key[2] = {range->device, is_vdso ? range->start > UINT32_MAX : range->inode};
+static struct known_file *find_known_file(struct target *target, const struct mapped_range *range)
+{
+	uint64_t key[2] = {range->device,
+	                   is_vdso(range) ? range->start > UINT32_MAX : range->inode};
 	struct known_file *known;
 	HASH_FIND(hh, target->files, key, sizeof key, known);
 	if (!known) {
@@ -190,23 +210,45 @@ static const struct image *find_image(struct target *target, struct process *pro
 		memcpy(known->key, key, sizeof key);
 		HASH_ADD(hh, target->files, key, sizeof key, known);
 	}
+	return known;
+}
+
+/* Returns `former` when the file is still not to be had. */
+static const struct image *open_image(struct target *target, struct process *process,
+                                      const struct mapped_range *range, const struct image *former)
+{
+	size_t length =
+	        strlen(range->path) - (text_ends_with(range->path, DELETED) ? strlen(DELETED) : 0);
+	AUTO_FREE char *path = string_format("%.*s", (int)length, range->path);
+	bool is_alive = read_origin(target, process);
+	const struct origin *origin = likely_origin(target, process);
+	pid_t tid = process_live_tid(process);
+	int descriptor =
+	        is_vdso(range) ? open_vdso(tid, range) : open_mapped(origin, tid, range, path);
+	if (descriptor < 0 && former && !former->machine && strcmp(former->path, path) == 0)
+		return former;
+	return image_set_add_file(target->images,
+	                          is_alive ? origin : owner_origin(target, origin, descriptor),
+	                          path, descriptor);
+}
+
+static bool needs_opening(const struct image *image)
+{
+	return image->descriptor < 0 || image_is_stale(image);
+}
+
+static const struct image *find_image(struct target *target, struct process *process,
+                                      const struct mapped_range *range)
+{
+	if (!is_vdso(range) && is_generated(range))
+		return find_jit(target, process);
 
 	/* A mapping that is merely listed again keeps its image, whatever became of the file. */
+	struct known_file *known = find_known_file(target, range);
 	const struct mapping *old = memory_map_find(&process->map, range->start);
 	bool relisted = !range->mapped_at_ns && old && old->image == known->image;
-	if (!known->image ||
-	    (!relisted && (!known->image->machine || image_is_stale(known->image)))) {
-		size_t length = strlen(range->path) -
-		                (text_ends_with(range->path, DELETED) ? strlen(DELETED) : 0);
-		AUTO_FREE char *path = string_format("%.*s", (int)length, range->path);
-		const struct origin *origin = find_origin(target, process);
-		pid_t tid = process_live_tid(process);
-		int descriptor =
-		        is_vdso ? open_vdso(tid, range) : open_mapped(origin, tid, range, path);
-		if (descriptor >= 0 || !known->image || strcmp(known->image->path, path) != 0 ||
-		    known->image->machine)
-			known->image = image_set_add_file(target->images, origin, path, descriptor);
-	}
+	if (!known->image || (!relisted && needs_opening(known->image)))
+		known->image = open_image(target, process, range, known->image);
 	/* Some runtimes generate code into a memfd. */
 	return !known->image->machine && text_starts_with(range->path, "/memfd:")
 	               ? find_jit(target, process)
