@@ -22,13 +22,31 @@ struct search {
 	int found;
 };
 
+/* DWARF 5's form of the link to a shared file. Both ends hold the same checksum. */
+static const char *read_supplement(Elf *elf, bool is_shared_file, struct build_id *id)
+{
+	struct cursor link = cursor_at(elf_file_bytes(elf, ".debug_sup"), 2);
+	if (cursor_number(&link, 1) != is_shared_file)
+		link = (struct cursor){0};
+	const char *path = cursor_string(&link);
+	*id = build_id_from_bytes(cursor_take(&link, cursor_uleb(&link)));
+	return path;
+}
+
+static struct build_id identity(Elf *elf)
+{
+	struct build_id id;
+	read_supplement(elf, true, &id);
+	return id.hex[0] ? id : elf_file_build_id(elf);
+}
+
 static bool is_wanted(const struct search *search, int descriptor)
 {
 	AUTO_ELF Elf *elf = elf_file_open(descriptor);
 	if (!elf)
 		return false;
 	if (search->build_id.hex[0])
-		return strcmp(elf_file_build_id(elf).hex, search->build_id.hex) == 0 &&
+		return strcmp(identity(elf).hex, search->build_id.hex) == 0 &&
 		       (elf_file_section(elf, ".debug_info") ||
 		        elf_file_section(elf, ".debug_str") || elf_file_section(elf, ".symtab"));
 
@@ -100,7 +118,7 @@ static const char *read_shared_link(Elf *elf, struct build_id *id)
 	struct cursor link = cursor_at(elf_file_bytes(elf, ".gnu_debugaltlink"), 0);
 	const char *path = cursor_string(&link);
 	*id = build_id_from_bytes(cursor_take(&link, link.left));
-	return path;
+	return id->hex[0] ? path : read_supplement(elf, false, id);
 }
 
 struct build_id debug_file_shared_id(Elf *elf)

@@ -4,7 +4,18 @@
 #include "ptop/base/memory.h"
 #include "ptop/image/cursor.h"
 
-#define MAGIC_1_20 0xfffffff1
+/* Offsets that differ between versions. A first line of 0 means that there is none. */
+struct go_layout {
+	uint32_t magic;
+	unsigned function_first_line, function_flags, function_data_count, function_size;
+	unsigned call_name, call_parent_offset, call_first_line, call_size;
+	unsigned module_function_data; /* in words */
+};
+
+static const struct go_layout layouts[] = {
+        {0xfffffff0, 0, 37, 39, 40, 12, 16, 0, 20, 38}, /* 1.18 */
+        {0xfffffff1, 36, 41, 43, 44, 4, 8, 12, 16, 40}, /* 1.20 */
+};
 
 enum {
 	FUNCTION_NAME = 4,
@@ -13,10 +24,6 @@ enum {
 	FUNCTION_LINE_VALUES = 24,
 	FUNCTION_VALUE_COUNT = 28,
 	FUNCTION_UNIT = 32,
-	FUNCTION_FIRST_LINE = 36,
-	FUNCTION_FLAGS = 41,
-	FUNCTION_DATA_COUNT = 43,
-	FUNCTION_SIZE = 44,
 };
 
 enum {
@@ -28,15 +35,8 @@ enum {
 	DATA_INLINE_TREE = 3
 };
 enum {
-	CALL_NAME = 4,
-	CALL_PARENT_OFFSET = 8,
-	CALL_FIRST_LINE = 12,
-	CALL_SIZE = 16
-};
-enum {
 	MODULE_NAMES = 1,
-	MODULE_TEXT = 22,
-	MODULE_FUNCTION_DATA = 40
+	MODULE_TEXT = 22
 }; /* in words */
 
 static struct bytes bytes_from(struct bytes bytes, uint64_t offset)
@@ -61,6 +61,14 @@ static struct bytes find_module_data(Elf *elf, uint64_t table_elf_addr, uint64_t
 	return (struct bytes){0};
 }
 
+static const struct go_layout *find_layout(struct bytes table)
+{
+	for (size_t i = 0; i < LENGTH(layouts); i++)
+		if (bytes_number(table, 0, 4) == layouts[i].magic)
+			return &layouts[i];
+	return NULL;
+}
+
 void go_table_init(struct go_table *table, Elf *elf)
 {
 	*table = (struct go_table){0};
@@ -69,7 +77,8 @@ void go_table_init(struct go_table *table, Elf *elf)
 	struct bytes bytes = elf_file_bytes(elf, name);
 	unsigned word = (unsigned)bytes_number(bytes, 7, 1);
 	GElf_Shdr section;
-	if (bytes_number(bytes, 0, 4) != MAGIC_1_20 || (word != 4 && word != 8) ||
+	const struct go_layout *layout = find_layout(bytes);
+	if (!layout || (word != 4 && word != 8) ||
 	    !gelf_getshdr(elf_file_section(elf, name), &section))
 		return;
 
@@ -79,6 +88,7 @@ void go_table_init(struct go_table *table, Elf *elf)
 	struct bytes module =
 	        find_module_data(elf, section.sh_addr, section.sh_addr + header[3], word);
 	*table = (struct go_table){
+	        .layout = layout,
 	        .names = bytes_from(bytes, header[3]),
 	        .units = bytes_from(bytes, header[4]),
 	        .files = bytes_from(bytes, header[5]),
@@ -90,7 +100,8 @@ void go_table_init(struct go_table *table, Elf *elf)
 	};
 	if (module.size)
 		table->function_data = elf_file_bytes_at(
-		        elf, bytes_number(module, (uint64_t)MODULE_FUNCTION_DATA * word, word));
+		        elf,
+		        bytes_number(module, (uint64_t)layout->module_function_data * word, word));
 	if (table->text_elf_addr && header[0] < table->functions.size / 8)
 		table->function_count = (uint32_t)header[0];
 }
@@ -113,7 +124,7 @@ bool go_table_find(const struct go_table *table, uint64_t elf_addr, struct go_fu
 
 	struct bytes record =
 	        bytes_from(table->functions, bytes_number(table->functions, low * 8 + 4, 4));
-	uint64_t flags = bytes_number(record, FUNCTION_FLAGS, 1);
+	uint64_t flags = bytes_number(record, table->layout->function_flags, 1);
 	*function = (struct go_function){
 	        .name = bytes_string(table->names, bytes_number(record, FUNCTION_NAME, 4)),
 	        .elf_addr = entry_elf_addr(table, low),
@@ -158,15 +169,23 @@ static struct bytes inlined_call_at(const struct go_table *table,
 {
 	uint64_t value_count = bytes_number(function->record, FUNCTION_VALUE_COUNT, 4);
 	if (value_count <= VALUES_INLINE_INDEX ||
-	    bytes_number(function->record, FUNCTION_DATA_COUNT, 1) <= DATA_INLINE_TREE)
+	    bytes_number(function->record, table->layout->function_data_count, 1) <=
+	            DATA_INLINE_TREE)
 		return (struct bytes){0};
 
-	int32_t index =
-	        value_at(table, function, FUNCTION_SIZE + 4 * VALUES_INLINE_INDEX, elf_addr);
-	uint64_t tree = bytes_number(function->record,
-	                             FUNCTION_SIZE + 4 * (value_count + DATA_INLINE_TREE), 4);
+	int32_t index = value_at(table, function,
+	                         table->layout->function_size + 4 * VALUES_INLINE_INDEX, elf_addr);
+	uint64_t tree = bytes_number(
+	        function->record,
+	        table->layout->function_size + 4 * (value_count + DATA_INLINE_TREE), 4);
 	return index < 0 ? (struct bytes){0}
-	                 : bytes_from(table->function_data, tree + (uint64_t)index * CALL_SIZE);
+	                 : bytes_from(table->function_data,
+	                              tree + (uint64_t)index * table->layout->call_size);
+}
+
+static uint32_t first_line(struct bytes record, unsigned offset)
+{
+	return offset ? (uint32_t)bytes_number(record, offset, 4) : 0;
 }
 
 static struct go_frame position_at(const struct go_table *table, const struct go_function *function,
@@ -181,7 +200,7 @@ static struct go_frame position_at(const struct go_table *table, const struct go
 	                         : bytes_string(table->files,
 	                                        bytes_number(table->units, slot * 4, 4)),
 	        .line = (uint32_t)MAX(line, 0),
-	        .first_line = (uint32_t)bytes_number(function->record, FUNCTION_FIRST_LINE, 4),
+	        .first_line = first_line(function->record, table->layout->function_first_line),
 	};
 }
 
@@ -191,10 +210,12 @@ unsigned go_function_frames(const struct go_table *table, const struct go_functi
 	for (unsigned count = 0;; count++) {
 		frames[count] = position_at(table, function, elf_addr);
 		struct bytes call = inlined_call_at(table, function, elf_addr);
-		if (call.size < CALL_SIZE || count + 1 == capacity)
+		if (call.size < table->layout->call_size || count + 1 == capacity)
 			return count + 1;
-		frames[count].name = bytes_string(table->names, bytes_number(call, CALL_NAME, 4));
-		frames[count].first_line = (uint32_t)bytes_number(call, CALL_FIRST_LINE, 4);
-		elf_addr = function->elf_addr + bytes_number(call, CALL_PARENT_OFFSET, 4);
+		frames[count].name =
+		        bytes_string(table->names, bytes_number(call, table->layout->call_name, 4));
+		frames[count].first_line = first_line(call, table->layout->call_first_line);
+		elf_addr = function->elf_addr +
+		           bytes_number(call, table->layout->call_parent_offset, 4);
 	}
 }

@@ -93,6 +93,11 @@ bool debug_info_lacks_split_files(const struct debug_info *info)
 	return info->lacks_split_files;
 }
 
+bool debug_info_is_empty(const struct debug_info *info)
+{
+	return info->units.count == 0;
+}
+
 /* Where several units claim an address, as for an inline function, the linker kept the first. */
 static struct unit *find_unit(struct debug_info *info, uint64_t elf_addr)
 {
@@ -143,7 +148,7 @@ static struct source_position read_position(struct debug_info *info, struct unit
 {
 	Dwarf_Attribute file;
 	Dwarf_Word number;
-	if (dwarf_formudata(dwarf_attr_integrate(die, file_attribute, &file), &number) != 0)
+	if (dwarf_formudata(die_attribute(die, file_attribute, &file), &number) != 0)
 		return (struct source_position){0};
 	return (struct source_position){line_table_file(find_table(info, unit, file.cu), number),
 	                                (uint32_t)die_number(die, line_attribute)};

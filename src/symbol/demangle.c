@@ -61,6 +61,7 @@ static char *demangle_fortran(const char *symbol)
 	if (separator && separator > symbol + 2 && text_starts_with(symbol, "__"))
 		return string_format("%.*s::%s", (int)(separator - symbol - 2), symbol + 2,
 		                     separator + 5);
+
 	if (symbol[0] != '_' && text_ends_with(symbol, "_") && !text_ends_with(symbol, "__"))
 		return string_format("%.*s", (int)strlen(symbol) - 1, symbol);
 	return NULL;
@@ -105,10 +106,22 @@ static char *take_suffix(char *symbol)
 	return string_copy("@plt");
 }
 
+/* gcc numbers the procedures that stand inside others. */
+static void drop_nesting_number(char *symbol)
+{
+	char *dot = strrchr(symbol, '.');
+	if (dot && dot > symbol && !dot[1 + strspn(dot + 1, "0123456789")])
+		*dot = '\0';
+}
+
 static char *demangle_as(const char *symbol, unsigned languages, int options)
 {
+	if (languages & LANGUAGE_VERBATIM)
+		return text_clean(symbol);
 	AUTO_FREE char *base = string_format("%.*s", (int)symbol_base_length(symbol), symbol);
 	AUTO_FREE char *suffix = take_suffix(base);
+	if (languages & (LANGUAGE_ADA | LANGUAGE_FORTRAN))
+		drop_nesting_number(base);
 	AUTO_FREE char *name = demangle_plain(base, languages, options);
 	AUTO_FREE char *whole = string_format("%s%s", name, suffix);
 	return text_clean(whole);

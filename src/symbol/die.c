@@ -7,33 +7,51 @@
 #define MAX_HOPS 16
 #define MAX_NESTING 64
 
+static bool move_to_origin(Dwarf_Die *die)
+{
+	Dwarf_Attribute link;
+	Dwarf_Die origin;
+	if (!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
+	    !dwarf_attr(die, DW_AT_specification, &link))
+		return false;
+	/* libdw 0.188 seeks this form's target in the wrong file, but not that of its forerunner.
+	 */
+	if (link.form == DW_FORM_ref_sup4)
+		link.form = DW_FORM_GNU_ref_alt;
+	if (!dwarf_formref_die(&link, &origin))
+		return false;
+	*die = origin;
+	return true;
+}
+
+Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *found)
+{
+	Dwarf_Die reached = *die;
+	for (int hop = 0; !dwarf_attr(&reached, attribute, found); hop++)
+		if (hop == MAX_HOPS || !move_to_origin(&reached))
+			return NULL;
+	return found;
+}
+
 uint64_t die_number(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute found;
 	Dwarf_Word value = 0;
-	return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &value) == 0 ? value
-	                                                                                  : 0;
+	return dwarf_formudata(die_attribute(die, attribute, &found), &value) == 0 ? value : 0;
 }
 
 const char *die_string(Dwarf_Die *die, unsigned attribute)
 {
 	Dwarf_Attribute found;
-	const char *text = dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+	const char *text = dwarf_formstring(die_attribute(die, attribute, &found));
 	return text ? text : "";
 }
 
 Dwarf_Die die_declaration(Dwarf_Die *die)
 {
-	Dwarf_Die reached = *die, next;
-	Dwarf_Attribute link;
-	for (int hop = 0; hop < MAX_HOPS; hop++) {
-		if (!dwarf_attr(&reached, DW_AT_abstract_origin, &link) &&
-		    !dwarf_attr(&reached, DW_AT_specification, &link))
-			break;
-		if (!dwarf_formref_die(&link, &next))
-			break;
-		reached = next;
-	}
+	Dwarf_Die reached = *die;
+	for (int hop = 0; hop < MAX_HOPS && move_to_origin(&reached);)
+		hop++;
 	return reached;
 }
 
@@ -71,6 +89,10 @@ char *die_function_symbol(Dwarf_Die *die)
 	if (*symbol == '_' && (symbol[1] == 'Z' || symbol[1] == 'R' || symbol[1] == 'D'))
 		return string_copy(symbol);
 
+	const char *own = die_string(die, DW_AT_name);
+	if (!*own)
+		return string_copy("(unnamed)");
+
 	Dwarf_Die declaration = die_declaration(die), scope;
 	char *prefix = string_copy("");
 	bool scoped = dwarf_diecu(&declaration, &scope, NULL, NULL) && has_scopes(&scope);
@@ -82,6 +104,5 @@ char *die_function_symbol(Dwarf_Die *die)
 		prefix = string_format("%s%s%s", outer, name, *name ? "::" : "");
 	}
 	AUTO_FREE char *scopes = prefix;
-	const char *name = die_string(die, DW_AT_name);
-	return string_format("%s%s", scopes, *name ? name : "(unnamed)");
+	return string_format("%s%s", scopes, own);
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #define REREAD_NS (20 * MILLISECOND)
 #define MAX_MAP_SIZE (512 * MIB)
@@ -24,14 +25,31 @@ static void add_line(struct jit_map *map, char *line)
 	ARRAY_PUSH(map->names, string_format("%.*s", (int)MIN(strcspn(name, "\r"), 4 * KIB), name));
 }
 
+static uint64_t checksum_before(int descriptor, off_t offset)
+{
+	uint8_t bytes[128];
+	off_t start = MAX(offset - (off_t)sizeof bytes, 0);
+	ssize_t length = pread(descriptor, bytes, (size_t)(offset - start), start);
+	return crc32_z(0, bytes, (size_t)MAX(length, 0));
+}
+
 static void read_new_lines(struct jit_map *map, const struct image *image)
 {
 	AUTO_CLOSE int descriptor = origin_open(image->origin, image->path, REACH_TARGET);
 	struct stat status;
 	/* Anyone may write to /tmp, so only the target's own file is believed. */
-	if (descriptor < 0 || fstat(descriptor, &status) < 0 || status.st_size <= map->bytes_read ||
+	if (descriptor < 0 || fstat(descriptor, &status) < 0 ||
 	    status.st_size > (off_t)MAX_MAP_SIZE ||
 	    (image->origin && status.st_uid != image->origin->uid && status.st_uid != 0))
+		return;
+
+	/* The JVM writes the whole file anew each time. */
+	if (checksum_before(descriptor, map->bytes_read) != map->tail_checksum) {
+		map->entries.count = 0;
+		map->bytes_read = 0;
+		map->tail_checksum = 0;
+	}
+	if (status.st_size <= map->bytes_read)
 		return;
 
 	size_t size;
@@ -43,6 +61,7 @@ static void read_new_lines(struct jit_map *map, const struct image *image)
 		add_line(map, line);
 		map->bytes_read += end + 1 - line;
 	}
+	map->tail_checksum = checksum_before(descriptor, map->bytes_read);
 	ARRAY_SORT(map->entries, compare_leading_key);
 }
 

@@ -4,6 +4,7 @@
 #include "ptop/base/text.h"
 #include "ptop/image/cursor.h"
 #include "ptop/image/debug_file.h"
+#include "ptop/symbol/demangle.h"
 #include "ptop/symbol/download.h"
 
 static struct open_elf open_elf_from(int descriptor)
@@ -91,8 +92,25 @@ void module_reader_deinit(struct module_reader *reader)
 	elf_file_close(&reader->elf);
 }
 
+/* Names point into the mapped file, so they change when it is written over in place. */
+static bool is_overwritten(struct module_reader *reader)
+{
+	reader->overwritten = reader->overwritten || (reader->elf && image_is_stale(reader->image));
+	return reader->overwritten;
+}
+
+unsigned module_reader_languages(const struct module_reader *reader, uint64_t elf_addr)
+{
+	struct go_function go;
+	return go_table_find(&reader->go, elf_addr, &go) ? LANGUAGE_VERBATIM
+	                                                 : reader->table.languages;
+}
+
 struct symbol module_reader_symbol(struct module_reader *reader, uint64_t elf_addr)
 {
+	if (is_overwritten(reader))
+		return (struct symbol){0};
+
 	struct go_function go;
 	if (go_table_find(&reader->go, elf_addr, &go))
 		return (struct symbol){go.elf_addr, go.name, (uint32_t)go.size, 0};
@@ -123,6 +141,7 @@ static bool finish_download(struct module_reader *reader)
 		open_elf_close(&fetched);
 	} else if (reader->shared_sought) {
 		reader->shared = fetched;
+		reader->lacks_shared = false;
 	} else {
 		open_elf_close(&reader->separate);
 		reader->separate = fetched;
@@ -133,6 +152,8 @@ static bool finish_download(struct module_reader *reader)
 
 bool module_reader_prepare(struct module_reader *reader)
 {
+	if (is_overwritten(reader))
+		return true;
 	if (reader->download && !finish_download(reader))
 		return false;
 
@@ -143,7 +164,8 @@ bool module_reader_prepare(struct module_reader *reader)
 		                                       : reader->separate.descriptor;
 		reader->shared = open_elf_from(debug_file_open_shared(
 		        reader->image, holder, descriptor, reader->directories));
-		if (!reader->shared.elf)
+		reader->lacks_shared = !reader->shared.elf && debug_file_shared_id(holder).hex[0];
+		if (reader->lacks_shared)
 			reader->download = download_start(debug_file_shared_id(holder).hex);
 	}
 	return !reader->download;
@@ -195,6 +217,12 @@ const char *module_reader_hint(const struct module_reader *reader)
 	if (reader->info && debug_info_lacks_split_files(reader->info))
 		return "Its .dwo or .dwp files are missing, so inlined calls are too. Pass "
 		       "--debug-dir DIR.";
+	if (reader->lacks_shared)
+		return "The dwz file that holds part of its debug info is missing, so some inlined "
+		       "calls have no names. Pass --debug-dir DIR or set DEBUGINFOD_URLS.";
+	if (reader->info && debug_info_is_empty(reader->info))
+		return "Its debug info cannot be read. It is damaged, or compressed in a way that "
+		       "this libelf does not know: try objcopy --decompress-debug-sections.";
 	if (reader->info || dwarf_holder(reader) || reader->go.function_count ||
 	    reader->image->path[0] != '/')
 		return NULL;

@@ -105,7 +105,9 @@ static uint32_t plain_function(struct resolver *resolver, uint32_t module, const
                                const char *note)
 {
 	uint32_t function = namebook_function(
-	        &resolver->book, (struct function_spelling){.symbol = name, .module = module});
+	        &resolver->book, (struct function_spelling){.symbol = name,
+	                                                    .module = module,
+	                                                    .languages = LANGUAGE_VERBATIM});
 	resolver->book.catalog.functions.items[function].note = note;
 	return function;
 }
@@ -131,8 +133,9 @@ static const char *alias_note(struct resolver *resolver, uint32_t function,
 }
 
 static uint32_t name_symbol(struct resolver *resolver, uint32_t module,
-                            const struct symbol_table *table, struct symbol symbol)
+                            const struct module_reader *reader, struct symbol symbol)
 {
+	const struct symbol_table *table = &reader->table;
 	const char *module_name = resolver->book.catalog.modules.items[module].name;
 	if (!symbol.name) {
 		AUTO_FREE char *name =
@@ -140,6 +143,9 @@ static uint32_t name_symbol(struct resolver *resolver, uint32_t module,
 		                    : string_format("[%s]", module_name);
 		return plain_function(resolver, module, name, NULL);
 	}
+
+	if (module_reader_languages(reader, symbol.elf_addr) & LANGUAGE_VERBATIM)
+		return plain_function(resolver, module, symbol.name, NULL);
 
 	const struct symbol *aliases;
 	uint32_t alias_count;
@@ -172,7 +178,7 @@ static uint32_t find_function(struct resolver *resolver, struct module_state *st
 	        interner_add(&state->symbol_addresses, symbol.elf_addr << 1 | !symbol.name);
 	if (index == state->symbol_functions.count)
 		ARRAY_PUSH(state->symbol_functions,
-		           name_symbol(resolver, location->module, &state->reader.table, symbol));
+		           name_symbol(resolver, location->module, &state->reader, symbol));
 	return state->symbol_functions.items[index];
 }
 
@@ -228,6 +234,20 @@ static struct frame convert_frame(struct resolver *resolver, const struct debug_
 	                      found->at.line};
 }
 
+static uint32_t name_inlined(struct namebook *book, const struct module_state *state,
+                             const struct location *location, const struct debug_frame *frame)
+{
+	const char *file = frame->declared.file ? text_basename(frame->declared.file) : "";
+	struct function_spelling spelling = {
+	        .symbol = frame->symbol,
+	        .module = location->module,
+	        .unit = pool_number(pool_string(&book->strings, file)),
+	        .languages = module_reader_languages(&state->reader, location->elf_addr),
+	        .inlined = true,
+	};
+	return namebook_function(book, spelling);
+}
+
 static void add_inlined_frames(struct resolver *resolver, struct module_state *state,
                                struct location *location, uint32_t host)
 {
@@ -241,19 +261,8 @@ static void add_inlined_frames(struct resolver *resolver, struct module_state *s
 	}
 	for (unsigned level = 0; level < count; level++) {
 		const struct debug_frame *frame = &found[count - 1 - level];
-		const char *file = frame->declared.file ? text_basename(frame->declared.file) : "";
 		uint32_t function =
-		        level == 0 ? host
-		                   : namebook_function(
-		                             &resolver->book,
-		                             (struct function_spelling){
-		                                     .symbol = frame->symbol,
-		                                     .module = location->module,
-		                                     .unit = pool_number(pool_string(
-		                                             &resolver->book.strings, file)),
-		                                     .languages = state->reader.table.languages,
-		                                     .inlined = true,
-		                             });
+		        level ? name_inlined(&resolver->book, state, location, frame) : host;
 		catalog->frames.items[location->first_frame + level] =
 		        convert_frame(resolver, frame, function);
 	}
@@ -280,9 +289,10 @@ bool resolver_detail(struct resolver *resolver, uint32_t number)
 		state->reader.has_symbols = true;
 	}
 
-	uint32_t host = find_function(resolver, state, location);
+	uint32_t host = state->reader.overwritten ? location_frames(catalog, number)->function
+	                                          : find_function(resolver, state, location);
 	catalog->frames.items[location->first_frame].function = host;
-	if (state->is_file)
+	if (state->is_file && !state->reader.overwritten)
 		add_inlined_frames(resolver, state, location, host);
 	update_hint(resolver, location->module, state);
 	location->detailed = true;

@@ -15,10 +15,19 @@ static bool may_hold_functions(int tag, enum scopes_listed reach)
 	        tag == DW_TAG_enumeration_type);
 }
 
+/* Sibling links that lead back into children would make a walk take exponential time. */
+static bool moves_on(struct scopes *scopes, Dwarf_Die *die, unsigned depth)
+{
+	if (depth >= MAX_NESTING || dwarf_dieoffset(die) <= scopes->walked_to)
+		return false;
+	scopes->walked_to = dwarf_dieoffset(die);
+	return true;
+}
+
 static void list_functions(struct scopes *scopes, Dwarf_Die *parent, unsigned depth)
 {
 	Dwarf_Die die;
-	for (int end = dwarf_child(parent, &die); !end && depth < MAX_NESTING;
+	for (int end = dwarf_child(parent, &die); !end && moves_on(scopes, &die, depth);
 	     end = dwarf_siblingof(&die, &die)) {
 		int tag = dwarf_tag(&die);
 		if (tag == DW_TAG_subprogram &&
@@ -30,11 +39,11 @@ static void list_functions(struct scopes *scopes, Dwarf_Die *parent, unsigned de
 	}
 }
 
-static void list_calls(const struct scopes *scopes, struct function_scope *function,
-                       Dwarf_Die *scope, uint32_t parent, unsigned depth)
+static void list_calls(struct scopes *scopes, struct function_scope *function, Dwarf_Die *scope,
+                       uint32_t parent, unsigned depth)
 {
 	Dwarf_Die die;
-	for (int end = dwarf_child(scope, &die); !end && depth < MAX_NESTING;
+	for (int end = dwarf_child(scope, &die); !end && moves_on(scopes, &die, depth);
 	     end = dwarf_siblingof(&die, &die)) {
 		int tag = dwarf_tag(&die);
 		if (tag == DW_TAG_inlined_subroutine) {
@@ -70,6 +79,7 @@ static struct function_scope *find_function(struct scopes *scopes, uint64_t elf_
 			return NULL;
 		scopes_deinit(scopes);
 		scopes->listed++;
+		scopes->walked_to = 0;
 		list_functions(scopes, &scopes->root, 0);
 		code_ranges_sort(&scopes->function_ranges);
 	}
@@ -81,6 +91,7 @@ unsigned scopes_find(struct scopes *scopes, uint64_t elf_addr, Dwarf_Die *chain[
 	if (!function)
 		return 0;
 	if (!function->indexed) {
+		scopes->walked_to = 0;
 		list_calls(scopes, function, &function->die, NONE, 0);
 		code_ranges_sort(&function->call_ranges);
 		function->indexed = true;

@@ -53,6 +53,10 @@ static int open_source(struct source *source, const char *path, const struct mod
 		*slash = '\0';
 		AUTO_FREE char *candidate = string_format("%s/%s", folder, path);
 		descriptor = open_recorded(candidate, module, search.for_saved_file);
+		if (descriptor >= 0) {
+			free(source->path);
+			source->path = string_copy(candidate);
+		}
 	}
 	return descriptor;
 }

@@ -8,9 +8,8 @@
 #include <dwarf.h>
 
 #define RANGE_LISTS_HEADER_SIZE 12
-#define RANGES_PADDING                                                                             \
-	16 /* so that no list is at offset 0, which dwarf_ranges takes for "begin"                 \
-	    */
+/* So that no list is at offset 0, which dwarf_ranges takes for "begin". */
+#define RANGES_PADDING 16
 
 enum piece {
 	INFO,
@@ -139,8 +138,10 @@ static struct split_unit *open_from(int descriptor, Elf *holder, Dwarf_Die *skel
 	                         die_number(skeleton, DW_AT_GNU_ranges_base), most);
 
 	struct split_unit *split = NEW(struct split_unit);
-	split->descriptor = assemble(contents);
-	split->elf = elf_file_open(split->descriptor);
+	/* The mapping outlives the descriptor, of which thousands of units would run out. */
+	AUTO_CLOSE int assembled = assemble(contents);
+	split->elf = elf_file_open(assembled);
+	elf_cntl(split->elf, ELF_C_FDREAD);
 	split->dwarf = split->elf ? dwarf_begin_elf(split->elf, DWARF_C_READ, NULL) : NULL;
 	split->range_lists = elf_file_bytes(split->elf, ".debug_rnglists");
 	dwarf_lowpc(skeleton, &split->base_elf_addr);
@@ -173,7 +174,7 @@ void split_unit_close(struct split_unit *split)
 		return;
 	dwarf_end(split->dwarf);
 	elf_file_close(&split->elf);
-	close_pointee(&split->descriptor);
+
 	free(split);
 }
 

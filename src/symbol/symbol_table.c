@@ -18,13 +18,15 @@ static void note_language(struct symbol_table *table, const char *name)
 		table->languages |= LANGUAGE_FORTRAN;
 }
 
-static bool is_function(Elf *elf, const GElf_Sym *symbol)
+static bool is_function(Elf *elf, const GElf_Sym *symbol, const char *name)
 {
 	unsigned type = GELF_ST_TYPE(symbol->st_info);
 	GElf_Shdr section;
 	if (symbol->st_shndx == SHN_UNDEF || symbol->st_value == 0)
 		return false;
-	if (type == STT_NOTYPE && GELF_ST_BIND(symbol->st_info) == STB_GLOBAL)
+	/* Of local labels in assembly, only the likes of the dynamic linker's _start are functions.
+	 */
+	if (type == STT_NOTYPE && (GELF_ST_BIND(symbol->st_info) == STB_GLOBAL || name[0] == '_'))
 		return gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) &&
 		       section.sh_flags & SHF_EXECINSTR &&
 		       symbol->st_value < section.sh_addr + section.sh_size;
@@ -44,7 +46,7 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Data *data, si
 		note_language(table, name);
 		if (type == STT_FILE)
 			unit = *name ? (uint32_t)i : 0;
-		else if (*name && is_function(elf, &symbol))
+		else if (*name && is_function(elf, &symbol, name))
 			ARRAY_PUSH(table->symbols,
 			           {symbol.st_value, name,
 			            (uint32_t)MIN(symbol.st_size, UINT32_MAX),

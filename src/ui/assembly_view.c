@@ -10,7 +10,7 @@ struct assembly_view {
 	struct view view;
 	struct disassembly code;
 	ARRAY(const char *)
-	        captions;      /* by instruction: the source line that starts there, or NULL */
+	captions;              /* by instruction: the source line that starts there, or NULL */
 	ARRAY(uint32_t) files; /* by instruction */
 	struct failure failure;
 };

@@ -1,10 +1,11 @@
 /* The table that Go's runtime keeps about its own functions: names, frame sizes, lines and inlined
- * calls. Stripping leaves it in place. Go 1.20 and later are read. */
+ * calls. Stripping leaves it in place. Go 1.18 and later are read. */
 #pragma once
 
 #include "ptop/image/elf_file.h"
 
 struct go_table {
+	const struct go_layout *layout;
 	struct bytes names, units, files, values, functions, function_data;
 	uint64_t text_elf_addr;
 	uint32_t function_count; /* 0 when the file is not Go */

@@ -26,3 +26,4 @@ void debug_info_close(struct debug_info *info); /* accepts NULL */
 unsigned debug_info_find(struct debug_info *info, uint64_t elf_addr,
                          struct debug_frame frames[MAX_INLINE_DEPTH]);
 bool debug_info_lacks_split_files(const struct debug_info *info);
+bool debug_info_is_empty(const struct debug_info *info); /* no unit describes any code */

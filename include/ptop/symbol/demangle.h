@@ -7,6 +7,7 @@
 enum language {
 	LANGUAGE_ADA = 1,
 	LANGUAGE_FORTRAN = 2,
+	LANGUAGE_VERBATIM = 4, /* Go and JIT names, in which ".part" or "@" marks nothing */
 };
 
 struct demangled {

@@ -4,7 +4,8 @@
 #include <elfutils/libdw.h>
 #include <stdint.h>
 
-/* Both follow an entry to its abstract origin and its declaration. Missing values are 0 and "". */
+/* Each follows an entry to its abstract origin and its declaration. Missing are NULL, 0 and "". */
+Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *found);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute);
 const char *die_string(Dwarf_Die *die, unsigned attribute);
 

@@ -14,6 +14,7 @@ struct jit_map {
 	ARRAY(char *) names;             /* by number */
 	uint64_t largest;
 	off_t bytes_read;
+	uint64_t tail_checksum; /* of the last of them */
 	int64_t read_at_ns;
 };
 

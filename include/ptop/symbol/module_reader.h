@@ -21,7 +21,7 @@ struct module_reader {
 	struct debug_info *info;
 	struct download *download;
 	int64_t downloaded_bytes;
-	bool has_symbols, gaps_read, shared_sought, overwritten;
+	bool has_symbols, gaps_read, shared_sought, lacks_shared, overwritten;
 };
 
 void module_reader_init(struct module_reader *reader, const struct image *image,
@@ -30,6 +30,8 @@ void module_reader_deinit(struct module_reader *reader);
 
 /* A symbol with no name is a bare unwind range; one with no size means that nothing is known. */
 struct symbol module_reader_symbol(struct module_reader *reader, uint64_t elf_addr);
+
+unsigned module_reader_languages(const struct module_reader *reader, uint64_t elf_addr);
 
 /* Starts or continues fetching debug files. False until lines can be asked for. */
 bool module_reader_prepare(struct module_reader *reader);

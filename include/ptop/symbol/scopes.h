@@ -28,6 +28,7 @@ struct scopes {
 	Dwarf_Die root;
 	const struct split_unit *split;
 	enum scopes_listed listed;
+	Dwarf_Off walked_to;
 	ARRAY(struct function_scope) functions;
 	struct code_ranges function_ranges;
 };

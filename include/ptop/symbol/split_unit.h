@@ -6,7 +6,7 @@
 #include "ptop/image/image.h"
 
 struct split_unit {
-	int descriptor;
+
 	Elf *elf;
 	Dwarf *dwarf;
 	Dwarf_Die root;
