@@ -1,0 +1,6 @@
+#include "workload.h"
+
+INLINE void inner(long steps)
+{
+	BURN(2 * steps); /* own work */
+}

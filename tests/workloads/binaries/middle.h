@@ -1,0 +1,7 @@
+#include "inner.h"
+
+INLINE void middle(long steps)
+{
+	BURN(steps);  /* own work */
+	inner(steps); /* call */
+}
