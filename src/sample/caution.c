@@ -3,7 +3,7 @@
 #include "ptop/base/clock.h"
 #include "ptop/base/file.h"
 #include "ptop/image/cursor.h"
-#include "ptop/sample/mend.h"
+#include "ptop/sample/transfer.h"
 #include "ptop/target/mappings.h"
 
 #include <signal.h>
@@ -27,6 +27,7 @@ struct thread_record {
 };
 
 struct process_record {
+	const struct image *program;
 	uint32_t mappings_searched;
 	bool checks_leaks;
 };
@@ -91,20 +92,33 @@ enum stop_risk caution_judge(struct thread *thread, int64_t now)
 		return STOP_TOO_EARLY;
 	if (cpu_ns - record->looked_at_cpu_ns >= MIN(record->looked_at_cpu_ns / 2, WINDOW_NS / 2))
 		look(thread, record, now);
-	if (record->harmed || now < record->bulk_until_ns)
+	if (record->harmed)
 		return STOP_HARMFUL;
+	if (now < record->bulk_until_ns)
+		return STOP_IN_BULK;
 	return record->in_kernel ? STOP_IN_KERNEL : STOP_SAFE;
 }
 
 void caution_note_call(struct thread *thread, const struct task_call *call, int64_t now)
 {
-	if (mend_could_shorten(call))
+	if (transfer_is_fragile(call))
 		thread_record(thread)->bulk_until_ns = now + REMEMBER_NS;
 }
 
-void caution_note_harm(struct thread *thread)
+void caution_note_repeat(struct thread *thread)
 {
-	thread_record(thread)->harmed = true;
+	thread_record(thread)->in_kernel = true;
+}
+
+void caution_note_shortening(struct thread *thread, bool finished, int64_t now)
+{
+	thread_record(thread)->bulk_until_ns = now + REMEMBER_NS;
+	thread_record(thread)->harmed |= !finished;
+}
+
+void caution_forget(struct thread *thread)
+{
+	*thread_record(thread) = (struct thread_record){0};
 }
 
 static bool image_checks_leaks(const struct image *image)
@@ -115,10 +129,22 @@ static bool image_checks_leaks(const struct image *image)
 	return names.size && memmem(names.start, names.size, mark, sizeof mark - 1);
 }
 
+static const struct image *find_program(const struct process *process)
+{
+	ARRAY_EACH (mapping, process->map.mappings)
+		if (mapping->image->is_program)
+			return mapping->image;
+	return NULL;
+}
+
 static bool checks_leaks(struct process *process)
 {
 	struct process_record *record =
 	        ATTACHED(process, SLOT_CAUTION, struct process_record, NULL);
+	const struct image *program = find_program(process);
+	if (program != record->program) /* nothing reports an untraced exec */
+		*record = (struct process_record){.program = program};
+
 	/* A sanitizer's runtime is in the program or among the first libraries that it loads. */
 	if (record->mappings_searched != process->map.mappings.count &&
 	    record->mappings_searched < 8) {

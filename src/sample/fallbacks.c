@@ -3,13 +3,14 @@
 #include "ptop/base/seccomp.h"
 #include "ptop/sample/caution.h"
 #include "ptop/sample/refusal.h"
+#include "ptop/sample/stops.h"
 #include "ptop/sample/tracer.h"
 #include "ptop/target/scan.h"
 
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
-#define DEFAULT_HZ 250
+#define DEFAULT_HZ 160 /* a stop costs the target several times what a perf interrupt does */
 
 static bool open_ptrace(struct sampling *sampling, struct failure *why)
 {
@@ -64,6 +65,7 @@ static void collect_traced(struct sampling *sampling, int64_t now)
 		target_note_exec(first);
 		target_scan(sampling->target);
 	}
+	stops_notice_ends(sampling, now);
 	if (now >= sampling->tracer->clock.next_ns)
 		target_scan_if_due(sampling->target, now);
 }

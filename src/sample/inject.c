@@ -11,11 +11,10 @@
 
 #define RED_ZONE 128
 #define SYSCALL_SIZE 2
-#define SKIPPED (INJECT_DATA_SIZE + RED_ZONE)
 
+/* Above it on the stack lie the call's data, the address to return to, and the red zone. */
 struct stub_frame {
-	uint64_t rax, rdi, rsi, rdx, r10, rcx, r11, rip;
-	uint8_t data[INJECT_DATA_SIZE];
+	uint64_t rax, rdi, rsi, rdx, r10, rcx, r11, rsp;
 };
 
 enum {
@@ -37,7 +36,8 @@ static const uint8_t stub[STUB_SIZE] = {
 	0x0f, 0x05,                   /* syscall */
 	0x58, 0x5f, 0x5e, 0x5a,       /* 2: pop %rax, %rdi, %rsi, %rdx */
 	0x41, 0x5a, 0x59, 0x41, 0x5b, /* pop %r10, %rcx, %r11 */
-	0xc2, SKIPPED, 0x00,          /* ret $SKIPPED */
+	0x5c,                         /* pop %rsp */
+	0xc2, RED_ZONE, 0x00,         /* ret $RED_ZONE */
 };
 /* clang-format on */
 
@@ -91,42 +91,58 @@ static bool is_in_restartable_sequence(pid_t tid, uint64_t pc)
 	return pc - descriptor[1] < descriptor[2];
 }
 
-static uint64_t frame_addr(const struct user_regs_struct *saved)
+static uint64_t return_slot_addr(const struct user_regs_struct *saved)
 {
-	return saved->rsp - RED_ZONE - sizeof(struct stub_frame);
+	return saved->rsp - RED_ZONE - sizeof saved->rip;
+}
+
+uint64_t inject_data_addr(const struct user_regs_struct *saved, size_t data_size)
+{
+	return return_slot_addr(saved) - data_size;
+}
+
+/* Returns the frame's address, or 0 when the stack has no room. */
+static uint64_t write_frame(pid_t tid, const struct user_regs_struct *saved,
+                            const struct remote_call *call)
+{
+	struct stub_frame frame = {saved->rax, saved->rdi, saved->rsi, saved->rdx,
+	                           saved->r10, saved->rcx, saved->r11, return_slot_addr(saved)};
+	uint64_t return_addr = saved->rip;
+	if ((int64_t)saved->orig_rax >= 0 && is_restart_code((int64_t)saved->rax)) {
+		frame.rax = (int64_t)saved->rax == -KERNEL_ERESTART_RESTARTBLOCK
+		                    ? SYS_restart_syscall
+		                    : saved->orig_rax;
+		return_addr -= SYSCALL_SIZE;
+	}
+
+	/* A tracer can write to a guard page, which the thread could not then read. */
+	uint64_t data_addr = inject_data_addr(saved, call->data_size);
+	uint64_t frame_addr = data_addr - sizeof frame, word;
+	bool written = target_memory_read(tid, frame_addr - sizeof word, &word, sizeof word) &&
+	               write_words(tid, frame_addr, &frame, sizeof frame) &&
+	               write_words(tid, data_addr, call->data, call->data_size) &&
+	               write_words(tid, frame.rsp, &return_addr, sizeof return_addr);
+	return written ? frame_addr : 0;
 }
 
 static bool start_call(struct thread *thread, const struct user_regs_struct *saved,
                        const struct remote_call *call, unsigned entry)
 {
-	struct stub_frame frame = {saved->rax, saved->rdi, saved->rsi, saved->rdx, saved->r10,
-	                           saved->rcx, saved->r11, saved->rip, {0}};
-	memcpy(frame.data, call->data, sizeof frame.data);
-	if ((int64_t)saved->orig_rax >= 0 && is_restart_code((int64_t)saved->rax)) {
-		frame.rax = (int64_t)saved->rax == -KERNEL_ERESTART_RESTARTBLOCK
-		                    ? SYS_restart_syscall
-		                    : saved->orig_rax;
-		frame.rip -= SYSCALL_SIZE;
-	}
-
 	uint64_t stub_addr = place_stub(thread);
-	if (!stub_addr || is_in_restartable_sequence(thread->tid, saved->rip) ||
-	    !write_words(thread->tid, frame_addr(saved), &frame, sizeof frame))
+	if (!stub_addr || is_in_restartable_sequence(thread->tid, saved->rip))
 		return false;
 
 	struct user_regs_struct registers = *saved;
 	unsigned long long *const arguments[] = {&registers.rdi, &registers.rsi, &registers.rdx,
 	                                         &registers.r10};
+	uint64_t data_addr = inject_data_addr(saved, call->data_size);
 	for (size_t i = 0; i < LENGTH(arguments); i++)
-		*arguments[i] = call->arguments[i] +
-		                (call->pointers >> i & 1
-		                         ? frame_addr(saved) + offsetof(struct stub_frame, data)
-		                         : 0);
+		*arguments[i] = call->arguments[i] + (call->pointers >> i & 1 ? data_addr : 0);
 	registers.rax = (uint64_t)call->number;
 	registers.orig_rax = UINT64_MAX;
-	registers.rsp = frame_addr(saved);
+	registers.rsp = write_frame(thread->tid, saved, call);
 	registers.rip = stub_addr + entry;
-	return ptrace(PTRACE_SETREGS, thread->tid, NULL, &registers) == 0;
+	return registers.rsp && ptrace(PTRACE_SETREGS, thread->tid, NULL, &registers) == 0;
 }
 
 /* Runs to the next system-call stop, over any pending trap of ptop's own. */
@@ -156,23 +172,18 @@ bool inject_call(struct thread *thread, struct remote_call *call, bool *still_st
 	if (!run_to_call_stop(tid) || ptrace(PTRACE_GETREGS, tid, NULL, &after) < 0)
 		return *still_stopped = false;
 	call->result = (int64_t)after.rax;
-	target_memory_read(tid, frame_addr(&saved) + offsetof(struct stub_frame, data), call->data,
-	                   sizeof call->data);
+	target_memory_read(tid, inject_data_addr(&saved, call->data_size), call->data,
+	                   call->data_size);
 
 	/* Only from this kind of stop does the kernel restart an interrupted call by itself. */
 	*still_stopped = trace_stop_again(tid) && ptrace(PTRACE_SETREGS, tid, NULL, &saved) == 0;
 	return true;
 }
 
-bool inject_finish_transfer(struct thread *thread, const struct user_regs_struct *shortened)
+bool inject_addition(struct thread *thread, const struct user_regs_struct *saved,
+                     const struct remote_call *call)
 {
-	uint64_t done = shortened->rax;
-	struct remote_call rest = {
-	        .number = (long)shortened->orig_rax,
-	        .arguments = {shortened->rdi, shortened->rsi + done, shortened->rdx - done,
-	                      shortened->r10},
-	};
-	return start_call(thread, shortened, &rest, ENTRY_FINISH);
+	return start_call(thread, saved, call, ENTRY_FINISH);
 }
 
 static uint64_t read_word(pid_t tid, uint64_t runtime_addr)

@@ -46,15 +46,22 @@ bool refusal_explain_perf(struct failure *why, const struct target *target)
 	return suggest(why, "sudo sysctl kernel.perf_event_paranoid=2");
 }
 
+static pid_t process_of(pid_t tid)
+{
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	return status ? (pid_t)procfs_number(status, "Tgid", 10) : tid;
+}
+
 bool refusal_explain_ptrace(struct failure *why, pid_t tid)
 {
 	if (why->error != EPERM)
 		return false;
 	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
-	uint64_t tracer = procfs_number(status, "TracerPid", 10);
+	pid_t tracer = (pid_t)procfs_number(status, "TracerPid", 10);
 	long scope = procfs_setting("yama/ptrace_scope", 0);
 	if (tracer) {
-		fail(why, 0, "process %d is already traced, by process %lu", tid, tracer);
+		fail(why, 0, "process %d is already traced, by process %d", tid,
+		     process_of(tracer));
 		return suggest(why, "detach that debugger or profiler first");
 	}
 	if (blame_owner(why, tid, status))

@@ -143,6 +143,18 @@ static int64_t next_settlement_ns(const struct sampler *sampler, int64_t spent_n
 	return MIN(now + CLAMP(100 * spent_ns, pause_ns, pause_ns * 5), sampler->end_ns);
 }
 
+/* Returns when to settle again. */
+static int64_t settle(struct sampler *sampler, int64_t now)
+{
+	int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	/* A thread not yet found would be written off as short-lived, and later counted again. */
+	if (sampler->sampling.tracer->stops_all)
+		target_scan(&sampler->target);
+	ledger_settle(&sampler->sampling.ledger, false);
+	publish(sampler, now);
+	return next_settlement_ns(sampler, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns, now);
+}
+
 static void sample_until_told(struct sampler *sampler, const struct backend *backend)
 {
 	struct sampling *sampling = &sampler->sampling;
@@ -163,14 +175,10 @@ static void sample_until_told(struct sampler *sampler, const struct backend *bac
 			return;
 
 		if (now >= settle_ns) {
-			int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-			ledger_settle(&sampling->ledger, false);
-			publish(sampler, now);
+			settle_ns = settle(sampler, now);
 			sampler->finished = has_target_ended(sampler);
 			if (sampler->finished || is_unsuited(sampler))
 				return;
-			settle_ns = next_settlement_ns(
-			        sampler, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns, now);
 		}
 		int64_t stop_ns = stops_tick(sampling, now);
 		int64_t wait_ns = requests & REQUEST_WALL
@@ -197,6 +205,7 @@ static void count_with(struct sampler *sampler, const struct backend *backend)
 
 	sample_until_told(sampler, backend);
 	waits_finish(&sampler->waits, &sampler->sampling);
+	stops_finish(&sampler->sampling);
 	ledger_settle(ledger, true);
 	publish(sampler, now_ns());
 }

@@ -8,10 +8,14 @@
 #include "ptop/sample/tracer.h"
 #include "ptop/target/scan.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 #define IDLE_TICK_NS (20 * MILLISECOND)
 #define SHALLOW_STOPS_TO_RETURN 500
+#define CLOCK_LAG_NS (30 * MILLISECOND)
+#define SMOOTHING 16
 #define LAG_IN_SAMPLES 24 /* how far a stopped thread's samples may fall behind by chance */
 
 /* An adopted thread pays for the backend's interrupts too, so its stops come half as often. */
@@ -42,7 +46,7 @@ void stops_adopt(struct sampling *sampling, struct thread *thread, uint32_t copy
 		tracee->refused_until_ns = NEVER;
 		return;
 	}
-	if (!tracer_interrupt(thread, now)) {
+	if (!tracer_interrupt(sampling->tracer, thread, now)) {
 		tracee->refused_until_ns = now + 10 * SECOND;
 		return;
 	}
@@ -58,18 +62,40 @@ static void hand_back(struct thread *thread)
 	cover(thread, MARKER_NOT_SAMPLED, 0);
 }
 
+/* A thread that shares a CPU, or that ptop gets to late, uses more or less than one interval
+ * between samples. Weights that assumed the interval would leave its total always that much adrift.
+ */
+static int64_t usual_weight_ns(struct thread *thread)
+{
+	struct tracee *tracee = tracee_of(thread);
+	int64_t step_ns = thread->times.cpu_ns - tracee->sampled_cpu_ns;
+	if (!tracee->usual_ns)
+		tracee->usual_ns = tracee->interval_ns;
+	else
+		tracee->usual_ns +=
+		        (CLAMP(step_ns, 0, SMOOTHING * tracee->interval_ns) - tracee->usual_ns) /
+		        SMOOTHING;
+	tracee->sampled_cpu_ns = thread->times.cpu_ns;
+	return tracee->usual_ns;
+}
+
+/* A thread that had been woken but not yet run is in its wait, where it used no CPU. */
+static bool was_only_waking(struct thread *thread, const struct user_regs_struct *registers)
+{
+	return (int32_t)registers->orig_rax >= 0 && thread_read_times(thread, now_ns()) &&
+	       thread->times.runs != tracee_of(thread)->runs;
+}
+
 void stops_take_sample(struct sampling *sampling, struct thread *thread,
                        const struct user_regs_struct *registers)
 {
 	struct tracee *tracee = tracee_of(thread);
-	/* A thread that had been woken but not yet run is in its wait, where it used no CPU. */
-	thread_read_times(thread, now_ns());
-	if ((int32_t)registers->orig_rax >= 0 && thread->times.runs != tracee->runs)
+	if (was_only_waking(thread, registers))
 		return;
 
 	sampling->stack.frames.count = 0;
 	capture_stack(sampling, thread, registers_from_ptrace(registers));
-	ledger_add_glimpse(&sampling->ledger, thread, &sampling->stack, tracee->interval_ns);
+	ledger_add_glimpse(&sampling->ledger, thread, &sampling->stack, usual_weight_ns(thread));
 
 	bool deep = sampling->stack.bytes_used > tracee->adopted_above / 2;
 	tracee->shallow_stops = deep ? 0 : tracee->shallow_stops + 1;
@@ -97,25 +123,44 @@ static bool plan(struct sampling *sampling, struct thread *thread, enum stop_ris
 	return by_stops;
 }
 
+/* A thread that calls exec takes over its leader's number, and brings its own clock along. */
+static void notice_new_leader(struct thread *thread, int64_t now)
+{
+	struct tracee *tracee = tracee_of(thread);
+	int64_t step_ns = thread->times.cpu_ns - tracee->seen_cpu_ns;
+	if (thread->tid == thread->process->pid && tracee->seen_at_ns &&
+	    (step_ns < 0 || step_ns > now_ns() - tracee->seen_at_ns + CLOCK_LAG_NS)) {
+		ledger_account(thread)->base_ns += step_ns;
+		caution_forget(thread);
+	}
+	tracee->seen_at_ns = now;
+	tracee->seen_cpu_ns = thread->times.cpu_ns;
+}
+
 static void visit(struct sampling *sampling, struct thread *thread, int64_t interval_ns,
                   int64_t now)
 {
 	struct tracee *tracee = tracee_of(thread);
 	struct task_call call;
-	if (tracee->interrupted || !procfs_call(thread->process->pid, thread->tid, &call))
+	notice_new_leader(thread, now);
+	if (tracer_awaits_stop(thread) || !procfs_call(thread->process->pid, thread->tid, &call))
 		return;
+	/* Once the leader has ended, the memory map has to be read through another thread. */
+	if (!call.running && !call.pc && thread->tid == thread->process->pid)
+		thread->ended = procfs_has_ended(thread->tid);
 	caution_note_call(thread, &call, now);
 
 	enum stop_risk risk = caution_judge(thread, now);
 	bool by_stops = plan(sampling, thread, risk, now);
-	/* It takes one stop to give a timer to a thread that lives in the kernel. */
+	/* It takes one stop to give a timer to a thread that is otherwise left alone. */
 	bool needs_timer = tracee->wanted_period_ns && !tracee->timer_signal &&
-	                   risk == STOP_IN_KERNEL && now >= tracee->refused_until_ns;
+	                   (risk == STOP_IN_KERNEL || risk == STOP_IN_BULK) &&
+	                   now >= tracee->refused_until_ns;
 	if (!call.running || (!by_stops && !needs_timer))
 		return;
 	tracee->interval_ns = by_stops ? interval_ns : 0;
 	tracee->runs = thread->times.runs;
-	tracer_interrupt(thread, now);
+	tracer_interrupt(sampling->tracer, thread, now);
 }
 
 static uint32_t visit_threads(struct sampling *sampling, int64_t interval_ns, int64_t now)
@@ -156,4 +201,30 @@ int64_t stops_tick(struct sampling *sampling, int64_t now)
 	spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns;
 	return jitter_advance(&tracer->clock, &sampling->random,
 	                      visited ? period_ns : MAX(period_ns, IDLE_TICK_NS), spent_ns, now);
+}
+
+void stops_close_account(struct sampling *sampling, struct thread *thread)
+{
+	const struct account *account = ledger_account(thread);
+	int64_t owed_ns = thread->times.cpu_ns - account->base_ns - account->accounted_ns;
+	struct address unseen = {MARKER_NOT_SAMPLED, MODULE_MARKERS};
+	if (tracee_of(thread)->usual_ns && owed_ns > MILLISECOND)
+		ledger_add_tick(&sampling->ledger, thread->process, thread,
+		                &(struct stack){.frames = {&unseen, 1, 1}}, now_ns(), owed_ns);
+}
+
+void stops_notice_ends(struct sampling *sampling, int64_t now)
+{
+	EACH_THREAD (thread, sampling->target)
+		if (thread_is_active(thread, now) && tracee_of(thread)->usual_ns &&
+		    tgkill(thread->process->pid, thread->tid, 0) < 0 && errno == ESRCH)
+			stops_close_account(sampling, thread);
+}
+
+void stops_finish(struct sampling *sampling)
+{
+	EACH_THREAD (thread, sampling->target) {
+		struct coverage *coverage = &ledger_account(thread)->coverage;
+		coverage->slack_ns = MIN(coverage->slack_ns, MILLISECOND);
+	}
 }

@@ -4,8 +4,8 @@
 #include "ptop/sample/capture.h"
 #include "ptop/sample/caution.h"
 #include "ptop/sample/inject.h"
-#include "ptop/sample/mend.h"
 #include "ptop/sample/tracer.h"
+#include "ptop/sample/transfer.h"
 #include "ptop/target/scan.h"
 
 #include <signal.h>
@@ -81,22 +81,27 @@ void timers_forget(struct process *process)
 static bool create_timer(struct sampling *sampling, struct thread *thread, bool *stopped)
 {
 	struct failure ignored;
-	struct sigevent event = {
-	        .sigev_value.sival_int = TIMER_MARK,
-	        .sigev_signo = caution_pick_timer_signal(sampling, thread, &ignored),
-	        .sigev_notify = SIGEV_THREAD_ID,
-	        ._sigev_un._tid = procfs_inner_id(thread->tid),
+	int signal = caution_pick_timer_signal(sampling, thread, &ignored);
+	struct creation {
+		struct sigevent event;
+		int id;
+	} creation = {.event = {.sigev_value.sival_int = TIMER_MARK,
+	                        .sigev_signo = signal,
+	                        .sigev_notify = SIGEV_THREAD_ID,
+	                        ._sigev_un._tid = procfs_inner_id(thread->tid)}};
+	struct remote_call call = {
+	        .number = SYS_timer_create,
+	        .arguments = {CLOCK_THREAD_CPUTIME_ID, 0, offsetof(struct creation, id)},
+	        .pointers = 1 << 1 | 1 << 2,
+	        .data = &creation,
+	        .data_size = sizeof creation,
 	};
-	struct remote_call call = {SYS_timer_create,
-	                           {CLOCK_THREAD_CPUTIME_ID, 0, sizeof event},
-	                           .pointers = 1 << 1 | 1 << 2};
-	memcpy(call.data, &event, sizeof event);
-	if (!event.sigev_signo || !inject_call(thread, &call, stopped) || call.result < 0)
+	if (!signal || !inject_call(thread, &call, stopped) || call.result < 0)
 		return false;
 
 	struct tracee *tracee = tracee_of(thread);
-	memcpy(&tracee->timer_id, call.data + sizeof event, sizeof tracee->timer_id);
-	tracee->timer_signal = event.sigev_signo;
+	tracee->timer_id = creation.id;
+	tracee->timer_signal = signal;
 	tracee->timer_period_ns = 0;
 	ARRAY_PUSH(timers_of(thread->process)->made, {tracee->timer_id, thread->tid});
 	sampling->tracer->timers_made++;
@@ -108,8 +113,12 @@ static void set_period(struct thread *thread, bool *stopped)
 	struct tracee *tracee = tracee_of(thread);
 	struct timespec period = timespec_from_ns(tracee->wanted_period_ns);
 	struct remote_call call = {
-	        SYS_timer_settime, {(uint64_t)tracee->timer_id}, .pointers = 1 << 2};
-	memcpy(call.data, &(struct itimerspec){period, period}, sizeof(struct itimerspec));
+	        .number = SYS_timer_settime,
+	        .arguments = {(uint64_t)tracee->timer_id},
+	        .pointers = 1 << 2,
+	        .data = &(struct itimerspec){period, period},
+	        .data_size = sizeof(struct itimerspec),
+	};
 	if (inject_call(thread, &call, stopped) && call.result == 0)
 		tracee->timer_period_ns = tracee->wanted_period_ns;
 }
@@ -195,23 +204,23 @@ static int rank_for_stop(struct thread *thread, int64_t now)
 		return 0;
 	if (call.running)
 		return caution_judge(thread, now) == STOP_SAFE ? 4 : 2;
-	return mend_could_shorten(&call) ? 1 : 3;
+	return transfer_is_fragile(&call) ? 1 : 3;
 }
 
-static void prompt_process(struct process *process, int64_t waited_ns)
+static void prompt_process(struct tracer *tracer, struct process *process, int64_t waited_ns)
 {
 	int64_t now = now_ns();
 	struct thread *thread, *best = NULL;
 	int best_rank = 0;
 	DL_FOREACH (process->threads, thread) {
-		if (!thread->ended && tracee_of(thread)->interrupted)
+		if (tracer_awaits_stop(thread))
 			return;
 		int rank = best_rank < 4 ? rank_for_stop(thread, now) : 0;
 		best = rank > best_rank ? thread : best;
 		best_rank = MAX(rank, best_rank);
 	}
 	if (best && waited_ns >= (4 - best_rank) * (4 - best_rank) * GRACE_NS)
-		tracer_interrupt(best, now);
+		tracer_interrupt(tracer, best, now);
 }
 
 bool timers_prompt_deletion(struct sampling *sampling, int64_t waited_ns)
@@ -222,7 +231,7 @@ bool timers_prompt_deletion(struct sampling *sampling, int64_t waited_ns)
 		if (!timers_of(process)->made.count || !procfs_stat(process->pid, 0, &stat) ||
 		    (stat.state == 'Z' && stat.thread_count <= 1))
 			continue;
-		prompt_process(process, waited_ns);
+		prompt_process(sampling->tracer, process, waited_ns);
 		left = true;
 	}
 	return left;

@@ -1,5 +1,7 @@
 #include "ptop/sample/trace_wait.h"
 
+#include "ptop/target/procfs.h"
+
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -32,14 +34,21 @@ static bool look(idtype_t type, pid_t tid, struct trace_event *event)
 	return true;
 }
 
-bool trace_poll(struct trace_event *event)
+bool trace_holds(pid_t tid)
 {
 	siginfo_t info;
-	if (!look(P_ALL, 0, event))
-		return false;
-	if (event->kind == TRACE_ENDED) /* this hands a process over to its real parent */
-		waitid(P_PID, (id_t)event->tid, &info, OWN_TRACEES | WNOHANG);
-	return true;
+	return waitid(P_PID, (id_t)tid, &info, OWN_TRACEES | WNOWAIT | WNOHANG) == 0;
+}
+
+bool trace_poll(struct trace_event *event)
+{
+	return look(P_ALL, 0, event);
+}
+
+void trace_consume(pid_t tid)
+{
+	siginfo_t info;
+	waitid(P_PID, (id_t)tid, &info, OWN_TRACEES | WNOHANG);
 }
 
 /* A leader that is killed is not reported while other traced threads are unreaped, so a blocking
@@ -52,7 +61,9 @@ bool trace_wait_for(pid_t tid, struct trace_event *event)
 	for (int tries = 0; tries < 200; tries++) {
 		if (look(P_PID, tid, event))
 			return event->kind != TRACE_ENDED;
-		sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = 10000000});
+		if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = 10000000}) < 0 &&
+		    (procfs_has_ended(tid) || !trace_holds(tid)))
+			break;
 	}
 	return false;
 }

@@ -11,7 +11,9 @@
 #include "ptop/sample/stops.h"
 #include "ptop/sample/timers.h"
 #include "ptop/sample/trace_wait.h"
+#include "ptop/sample/transfer.h"
 #include "ptop/target/mappings.h"
+#include "ptop/target/scan.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -23,6 +25,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#define FIRST_REFUSAL_NS (4 * MILLISECOND)
 #define REFUSAL_NS (SECOND / 2)
 #define CLOSING_NS (2 * SECOND)
 
@@ -67,13 +70,35 @@ bool tracer_check_permission(const struct target *target, struct failure *why)
 	return refusal_explain_ptrace(why, probe.tid);
 }
 
-bool tracer_interrupt(struct thread *thread, int64_t now)
+/* An exec by an untraced thread does away with a traced leader, and nothing reports it. */
+static void notice_silent_exec(struct thread *thread)
 {
 	struct tracee *tracee = tracee_of(thread);
-	if (!tracee->seized && (caution_may_trace_itself(thread) || !trace_seize(thread->tid))) {
-		tracee->refused_until_ns = now + REFUSAL_NS;
+	if (!tracee->seized || thread->tid != thread->process->pid || trace_holds(thread->tid))
+		return;
+	tracee->seized = tracee->interrupted = false;
+	timers_forget(thread->process);
+	target_note_exec(thread->process);
+}
+
+bool tracer_awaits_stop(struct thread *thread)
+{
+	notice_silent_exec(thread);
+	return !thread->ended && tracee_of(thread)->interrupted;
+}
+
+bool tracer_interrupt(struct tracer *tracer, struct thread *thread, int64_t now)
+{
+	struct tracee *tracee = tracee_of(thread);
+	if (!tracee->seized &&
+	    (caution_may_trace_itself(thread) ||
+	     !seizer_seize(&tracer->seizer, thread->process->pid, thread->tid))) {
+		/* A leader is refused for a moment while another thread's exec replaces it. */
+		tracee->refusal_ns = CLAMP(2 * tracee->refusal_ns, FIRST_REFUSAL_NS, REFUSAL_NS);
+		tracee->refused_until_ns = now + tracee->refusal_ns;
 		return false;
 	}
+	tracee->refusal_ns = 0;
 	tracee->seized = true;
 	tracee->interrupted = ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL) == 0;
 	return tracee->interrupted;
@@ -89,13 +114,27 @@ static void resume(struct thread *thread, int signal)
 	ptrace(tracee->seized ? PTRACE_CONT : PTRACE_DETACH, thread->tid, NULL, (long)signal);
 }
 
+/* Code goes only into a thread that could be given a timer. */
+static bool may_place_code(const struct sampling *sampling, struct thread *thread)
+{
+	struct failure ignored;
+	return sampling->tracer->uses_timers &&
+	       (tracee_of(thread)->timer_signal ||
+	        caution_pick_timer_signal(sampling, thread, &ignored));
+}
+
 /* Puts right what the stop did to a system call. False when the thread was not really running. */
 static bool mend(const struct sampling *sampling, struct thread *thread,
                  const struct user_regs_struct *registers)
 {
-	enum mend_result result = mend_call(thread, registers, sampling->tracer->uses_timers);
+	enum mend_result result = mend_call(thread->tid, registers);
+	if (result == MEND_REPEATED)
+		caution_note_repeat(thread);
 	if (result == MEND_SHORTENED)
-		caution_note_harm(thread);
+		caution_note_shortening(thread,
+		                        may_place_code(sampling, thread) &&
+		                                transfer_finish(thread, registers),
+		                        now_ns());
 	return result != MEND_RESTARTED;
 }
 
@@ -168,13 +207,27 @@ static void handle_exec(struct sampling *sampling, struct thread *thread)
 	resume(thread, 0);
 }
 
+/* Until it is reaped, a thread's final clock can still be read. */
+static void handle_end(struct sampling *sampling, struct thread *thread, pid_t tid)
+{
+	if (thread) {
+		if (sampling->tracer->stops_all && thread_read_times(thread, now_ns()))
+			stops_close_account(sampling, thread);
+		target_end_thread(sampling->target, thread);
+	}
+	trace_consume(tid);
+}
+
 static void handle_event(struct sampling *sampling, const struct trace_event *event)
 {
 	struct thread *thread = target_thread(sampling->target, event->tid);
 	struct user_regs_struct registers;
+	/* A thread whose exec has changed its number refuses requests until the stop is consumed.
+	 */
+	if (event->kind == TRACE_EXEC)
+		trace_consume(event->tid);
 	if (event->kind == TRACE_ENDED) {
-		if (thread)
-			target_end_thread(sampling->target, thread);
+		handle_end(sampling, thread, event->tid);
 	} else if (!thread || ptrace(PTRACE_GETREGS, event->tid, NULL, &registers) < 0) {
 		ptrace(PTRACE_DETACH, event->tid, NULL,
 		       event->kind == TRACE_SIGNAL ? (long)event->signal : 0L);
@@ -184,6 +237,8 @@ static void handle_event(struct sampling *sampling, const struct trace_event *ev
 		handle_signal(sampling, thread, event->signal, &registers);
 	} else if (event->kind == TRACE_EXEC) {
 		handle_exec(sampling, thread);
+	} else if (event->kind == TRACE_SYSTEM_CALL) {
+		resume(thread, 0); /* an injected call that came late; the stub sees to the rest */
 	} else {
 		/* Continuing would wake a stopped job; one that is detached stays stopped. */
 		tracee_of(thread)->wanted_period_ns = 0;
@@ -206,7 +261,7 @@ void tracer_handle_stops(struct sampling *sampling)
 static bool awaits_stops(struct target *target)
 {
 	EACH_THREAD (thread, target)
-		if (!thread->ended && tracee_of(thread)->interrupted)
+		if (tracer_awaits_stop(thread))
 			return true;
 	return false;
 }
@@ -214,7 +269,7 @@ static bool awaits_stops(struct target *target)
 void tracer_close(struct sampling *sampling)
 {
 	struct tracer *tracer = sampling->tracer;
-
+	tracer->stops_all = false;
 	EACH_THREAD (thread, sampling->target)
 		tracee_of(thread)->wanted_period_ns = 0;
 
@@ -229,6 +284,7 @@ void tracer_close(struct sampling *sampling)
 	EACH_THREAD (thread, sampling->target)
 		ledger_account(thread)->coverage = (struct coverage){0};
 	target_clear_slot(sampling->target, SLOT_TRACER);
+	seizer_deinit(&tracer->seizer);
 	close(tracer->descriptor);
 	free(tracer);
 	sampling->tracer = NULL;

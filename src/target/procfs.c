@@ -52,6 +52,12 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
 	return true;
 }
 
+bool procfs_has_ended(pid_t tid)
+{
+	struct task_stat stat;
+	return !procfs_stat(tid, tid, &stat) || stat.state == 'Z' || stat.state == 'X';
+}
+
 bool procfs_times(pid_t pid, pid_t tid, struct task_times *times)
 {
 	char line[96], *rest = line;

@@ -8,6 +8,7 @@
 
 #define ACTIVE_NS (SECOND / 4)
 #define RESCAN_NS SECOND
+#define GLANCE_NS (8 * MILLISECOND)
 #define REST_PER_WORK 100 /* so that a sweep or a scan takes 1% of a core at most */
 
 static void add_children(struct target *target, pid_t parent, const struct pid_list *threads)
@@ -86,6 +87,7 @@ void target_scan_if_due(struct target *target, int64_t now)
 		target_scan(target);
 	target->last_pids[1] = target->last_pids[0];
 	target->last_pids[0] = last_pid;
+	target->next_scan_ns = MAX(target->next_scan_ns, now + GLANCE_NS);
 }
 
 bool thread_is_active(const struct thread *thread, int64_t now)

@@ -3,20 +3,21 @@
 
 #include "ptop/sample/backend.h"
 
-#define LARGE_TRANSFER 4096 /* the kernel never splits a smaller write to a pipe */
-
 enum stop_risk {
 	STOP_SAFE,
 	STOP_TOO_EARLY, /* it has not run long enough to be judged */
 	STOP_IN_KERNEL, /* it lives in system calls, but none that a stop is known to shorten */
-	STOP_HARMFUL,
+	STOP_IN_BULK,   /* it makes large transfers, which only code placed in it can finish */
+	STOP_HARMFUL,   /* a stop has shortened a transfer for good */
 };
 
 enum stop_risk caution_judge(struct thread *thread, int64_t now);
 /* Tells of a system call that the thread was seen asleep in. */
 void caution_note_call(struct thread *thread, const struct task_call *call, int64_t now);
-/* A stop has cut one of its transfers short. */
-void caution_note_harm(struct thread *thread);
+/* A stop has made it start a long call again. */
+void caution_note_repeat(struct thread *thread);
+void caution_note_shortening(struct thread *thread, bool finished, int64_t now);
+void caution_forget(struct thread *thread);
 /* Whether the process is about to trace itself, as a sanitizer does to look for leaks. */
 bool caution_may_trace_itself(struct thread *thread);
 

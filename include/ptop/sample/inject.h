@@ -17,20 +17,25 @@ static inline bool is_restart_code(int64_t result)
 	return result <= -KERNEL_ERESTARTSYS && result >= -KERNEL_ERESTART_RESTARTBLOCK;
 }
 
-#define INJECT_DATA_SIZE 80
-
 struct remote_call {
 	long number;
 	uint64_t arguments[4];
-	unsigned pointers;              /* a bit for each argument that is an offset into data */
-	uint8_t data[INJECT_DATA_SIZE]; /* copied to the thread's stack, and back */
+	unsigned pointers; /* a bit for each argument that is an offset into data */
+	void *data;        /* copied to the thread's stack, and back */
+	size_t data_size;  /* a whole number of words */
 	int64_t result;
 };
+
+/* Where a call's data will lie in a thread that has these registers. */
+uint64_t inject_data_addr(const struct user_regs_struct *saved, size_t data_size);
 
 /* Leaves the thread stopped as it was. False when the call was not made; the thread may then be
  * in a new stop, for a signal, which the next wait reports. *still_stopped says which. */
 bool inject_call(struct thread *thread, struct remote_call *call, bool *still_stopped);
 
 /* These two only set the thread up. It makes the call when it is resumed, traced or not. */
-bool inject_finish_transfer(struct thread *thread, const struct user_regs_struct *shortened);
+
+/* What this call returns, unless it fails, is added to the result of the one just made. */
+bool inject_addition(struct thread *thread, const struct user_regs_struct *saved,
+                     const struct remote_call *call);
 bool inject_repeat_exec(struct thread *thread);

@@ -10,6 +10,13 @@ int64_t stops_tick(struct sampling *sampling, int64_t now);
 void stops_take_sample(struct sampling *sampling, struct thread *thread,
                        const struct user_regs_struct *registers);
 
+/* Weights trail a thread's clock. Once no later sample can pay the rest, it becomes a row: for one
+ * thread that has ended, for any that has (call before they are dropped), and for all at the end.
+ */
+void stops_close_account(struct sampling *sampling, struct thread *thread);
+void stops_notice_ends(struct sampling *sampling, int64_t now);
+void stops_finish(struct sampling *sampling);
+
 /* Takes over, where that is safe, a thread whose stacks are deeper than a backend can copy. It is
  * handed back when they no longer are. */
 void stops_adopt(struct sampling *sampling, struct thread *thread, uint32_t copy_size);

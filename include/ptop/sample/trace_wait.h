@@ -1,4 +1,4 @@
-/* Waits for this thread's tracees. A stop is looked at but never consumed: that way a signal in
+/* Waits for this thread's tracees. A stop is looked at but not consumed: that way a signal in
  * delivery is still delivered if ptop dies. */
 #pragma once
 
@@ -21,7 +21,9 @@ struct trace_event {
 };
 
 bool trace_seize(pid_t tid);
+bool trace_holds(pid_t tid);
 bool trace_poll(struct trace_event *event); /* false when no tracee is stopped */
+void trace_consume(pid_t tid); /* for an end, this hands a process over to its real parent */
 bool trace_wait_for(pid_t tid, struct trace_event *event);
 /* Moves a stopped thread to an interrupt stop without letting it run any of its own code. */
 bool trace_stop_again(pid_t tid);

@@ -5,15 +5,18 @@
 
 #include "ptop/sample/backend.h"
 #include "ptop/sample/jitter.h"
+#include "ptop/sample/seizer.h"
 
 struct tracee {
 	bool seized;
 	bool interrupted;    /* a stop has been asked for */
 	int64_t interval_ns; /* the time that the stop stands for; 0 when it is no sample */
 	uint64_t runs;       /* the thread's, when the stop was asked for */
-	int64_t refused_until_ns;
-	uint32_t adopted_above; /* bytes of stack that another backend cannot copy; 0 if not adopted
-	                         */
+	int64_t refused_until_ns, refusal_ns;
+	int64_t seen_at_ns, seen_cpu_ns; /* at the last visit */
+	int64_t sampled_cpu_ns,
+	        usual_ns;       /* its clock at the last sample; the mean step between two */
+	uint32_t adopted_above; /* bytes of stack that another backend can copy, or 0 */
 	uint32_t shallow_stops;
 	int timer_signal; /* 0 when it has no timer */
 	int timer_id;
@@ -25,7 +28,7 @@ struct tracee {
 struct tracer {
 	int descriptor; /* readable when a tracee may have stopped */
 	bool stops_all, uses_timers;
-
+	struct seizer seizer;
 	uint32_t adopted;
 	uint64_t timers_made;
 	struct jitter clock;
@@ -38,5 +41,6 @@ void tracer_open(struct sampling *sampling);
 void tracer_close(struct sampling *sampling);
 bool tracer_check_permission(const struct target *target, struct failure *why);
 
-bool tracer_interrupt(struct thread *thread, int64_t now);
+bool tracer_interrupt(struct tracer *tracer, struct thread *thread, int64_t now);
+bool tracer_awaits_stop(struct thread *thread);
 void tracer_handle_stops(struct sampling *sampling);

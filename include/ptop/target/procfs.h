@@ -18,6 +18,9 @@ struct task_stat {
 /* With tid 0, the figures are those of the whole process. */
 bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat);
 
+/* Whether the task is a zombie, or gone. */
+bool procfs_has_ended(pid_t tid);
+
 struct task_times {
 	int64_t cpu_ns;    /* at most a clock tick old */
 	int64_t queued_ns; /* runnable, waiting for a CPU */
