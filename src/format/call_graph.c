@@ -41,7 +41,7 @@ static bool add_stack(struct climb *climb, uint32_t depth, double share)
 	struct cost cost = {climb->leaf.cost.weight * share, climb->leaf.cost.square * share};
 	uint64_t samples = climb->leaf.samples;
 	climb->leaf.samples = 0;
-	return import_stack(climb->import, climb->stack, depth, &place.node) &&
+	return import_stack(climb->import, climb->stack, depth, 0, &place.node) &&
 	       import_entry(climb->import, place, 0, cost, samples);
 }
 

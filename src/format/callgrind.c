@@ -1,10 +1,10 @@
 /* The callgrind format, for KCachegrind and callgrind_annotate. An inlined call is written as a
  * call, so that its function has the share that ptop shows. */
+#include "ptop/base/interner.h"
 #include "ptop/base/pool.h"
 #include "ptop/base/text.h"
 #include "ptop/format/format.h"
 #include "ptop/format/units.h"
-#include "ptop/profile/tally.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -43,35 +43,51 @@ static struct charge *find_charge(struct callgrind *callgrind, const struct fram
 	return charge;
 }
 
-/* Every frame of every node gets a row, so rows come in preorder. */
-static uint64_t frame_key(const struct step *step, const void *context)
+/* A frame on the path from a root to the node in hand. */
+struct visit {
+	const struct frame *frame;
+	uint32_t end; /* of its node's subtree */
+};
+
+struct walk {
+	ARRAY(struct visit) path;
+	uint32_t *running; /* by function: how often it is on the path */
+};
+
+static void charge_node(struct callgrind *callgrind, struct walk *walk, uint32_t index)
 {
-	(void)context;
-	return key_pair(step->caller_row, step->location->first_frame + step->level);
+	const struct window *window = callgrind->window;
+	const struct stack_node *node = &window->counts->nodes.items[index];
+	const struct frame *frame = location_frames(window->catalog, node->location);
+	const struct frame *innermost = location_innermost(window->catalog, node->location);
+	for (; frame <= innermost; frame++) {
+		if (walk->path.count) {
+			struct charge *call = find_charge(callgrind, ARRAY_LAST(walk->path).frame,
+			                                  frame->function);
+			call->weight +=
+			        walk->running[frame->function] ? 0 : window->total[index].weight;
+			call->traffic += window->total[index].weight;
+		}
+		walk->running[frame->function]++;
+		ARRAY_PUSH(walk->path, {frame, node->end});
+	}
+	if (window->self[index].weight > 0)
+		find_charge(callgrind, innermost, NONE)->weight += window->self[index].weight;
 }
 
 static void add_charges(struct callgrind *callgrind)
 {
-	const struct catalog *catalog = callgrind->window->catalog;
-	AUTO_TALLY struct tally tree =
-	        tally_create(callgrind->window, (struct tally_rule){frame_key, NULL, false});
-	AUTO_FREE uint32_t *running = allocate(catalog->functions.count, sizeof *running);
-	const struct tally_row *rows = tree.rows.items;
-	for (uint32_t row = 0, top = NONE; row < tree.rows.count; top = row++) {
-		for (; top != key_high(rows[row].key); top = key_high(rows[top].key))
-			running[catalog->frames.items[key_low(rows[top].key)].function]--;
-
-		const struct frame *frame = &catalog->frames.items[key_low(rows[row].key)];
-		if (rows[row].self.weight > 0)
-			find_charge(callgrind, frame, NONE)->weight += rows[row].self.weight;
-		if (top != NONE) {
-			const struct frame *caller = &catalog->frames.items[key_low(rows[top].key)];
-			struct charge *call = find_charge(callgrind, caller, frame->function);
-			call->weight += running[frame->function] ? 0 : rows[row].total.weight;
-			call->traffic += rows[row].total.weight;
-		}
-		running[frame->function]++;
+	const struct window *window = callgrind->window;
+	struct walk walk = {.running =
+	                            allocate(window->catalog->functions.count, sizeof(uint32_t))};
+	for (uint32_t node = 0; node < window->counts->nodes.count; node++) {
+		for (; walk.path.count && ARRAY_LAST(walk.path).end <= node; walk.path.count--)
+			walk.running[ARRAY_LAST(walk.path).frame->function]--;
+		if (window->total[node].weight > 0)
+			charge_node(callgrind, &walk, node);
 	}
+	ARRAY_FREE(walk.path);
+	free(walk.running);
 }
 
 static void write_name(FILE *stream, const char *key, struct name_space *space, const char *name)

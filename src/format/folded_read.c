@@ -137,7 +137,7 @@ static bool read_stack(struct folded *folded, struct span frames, uint32_t *node
 		stack[root] = stack[leaf];
 		stack[leaf] = location;
 	}
-	return import_stack(import, stack, folded->stack.count, node);
+	return import_stack(import, stack, folded->stack.count, 0, node);
 }
 
 static bool refuse_line(struct folded *folded, struct span line)

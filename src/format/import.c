@@ -125,25 +125,36 @@ uint32_t import_thread(struct import *import, const struct thread_label *label)
 	return thread;
 }
 
-/* The stack store numbers addresses, so it is given each location's number as an address. */
-static uint32_t stored_location(const struct import *import, uint32_t stored)
+static uint32_t find_node(struct import *import, uint64_t key)
 {
-	return (uint32_t)import->stacks.addresses.items[stored].elf_addr;
+	struct interner *nodes = &import->stacks.nodes;
+	uint32_t known = nodes->keys.count, node = known;
+	if (import->in_preorder)
+		ARRAY_PUSH(nodes->keys, key); /* hashing would double the time to open a file */
+	else
+		node = interner_add(nodes, key);
+	if (node == known)
+		import->tree_frames += import->catalog->locations.items[key_low(key)].frame_count;
+	return node;
 }
 
-bool import_stack(struct import *import, const uint64_t *locations, uint32_t depth, uint32_t *node)
+bool import_stack(struct import *import, const uint64_t *locations, uint32_t count, uint32_t shared,
+                  uint32_t *node)
 {
-	ARRAY_RESIZE(import->stack, depth);
-	for (uint32_t i = 0; i < depth; i++)
-		import->stack.items[i].elf_addr = locations[i];
-
 	const struct interner *nodes = &import->stacks.nodes;
-	uint32_t known = nodes->keys.count;
-	*node = stacks_intern(&import->stacks, import->stack.items, depth);
-	for (; known < nodes->keys.count; known++) {
-		uint32_t location = stored_location(import, key_low(nodes->keys.items[known]));
-		import->tree_frames += import->catalog->locations.items[location].frame_count;
+	uint32_t last_depth = import->path_nodes.count, depth = shared + count;
+	if (depth > IMPORT_MAX_DEPTH)
+		return import_exceeds(import, IMPORT_MAX_DEPTH, "frames in one stack");
+
+	ARRAY_RESIZE(import->path_nodes, depth);
+	uint32_t *path = import->path_nodes.items;
+	for (uint32_t level = shared; level < depth; level++) {
+		uint64_t key = key_pair(level ? path[level - 1] : NONE,
+		                        (uint32_t)locations[depth - 1 - level]);
+		if (level >= last_depth || nodes->keys.items[path[level]] != key)
+			path[level] = find_node(import, key);
 	}
+	*node = path[depth - 1];
 	if (nodes->keys.count > IMPORT_MAX_RECORDS)
 		return import_exceeds(import, IMPORT_MAX_RECORDS, "nodes in its call tree");
 	return import->tree_frames <= IMPORT_MAX_TREE_FRAMES ||
@@ -197,8 +208,6 @@ struct snapshot *import_finish(struct import *import)
 {
 	struct snapshot *snapshot = import->snapshot;
 	AUTO_FREE uint32_t *renumbered = stacks_preorder(&import->stacks, &snapshot->counts);
-	ARRAY_EACH (node, snapshot->counts.nodes)
-		node->location = stored_location(import, node->location);
 	if (!snapshot->counts.slices.count)
 		add_only_slice(import);
 	sort_into_slices(import, renumbered);
@@ -216,6 +225,6 @@ void import_deinit(struct import *import)
 	pool_deinit(&import->identities);
 	pool_deinit(&import->thread_labels);
 	stacks_deinit(&import->stacks);
-	ARRAY_FREE(import->stack);
+	ARRAY_FREE(import->path_nodes);
 	ARRAY_FREE(import->entries);
 }

@@ -12,19 +12,19 @@ static bool refuse_damage(struct pprof_reader *reader)
 
 bool pprof_each(struct pprof_reader *reader, unsigned number, pprof_visitor *visit, void *context)
 {
-	struct cursor cursor = cursor_at(reader->file, 0);
+	struct cursor cursor = cursor_at(record_field(&reader->extents, number)->bytes, 0);
 	for (struct field field; wire_next(&cursor, &field, &reader->damaged);)
 		if (field.number == number && !visit(reader, field.bytes, context))
 			return false;
 	return !reader->damaged || refuse_damage(reader);
 }
 
-static void record_keep(struct record *record, const struct field *field)
+static struct field *record_slot(struct record *record, uint64_t number)
 {
-	if (field->number < RECORD_FIELDS)
-		record->standard[field->number] = *field;
-	else if (field->number - PPROF_FIRST_OWN_FIELD < RECORD_FIELDS)
-		record->own[field->number - PPROF_FIRST_OWN_FIELD] = *field;
+	if (number < RECORD_FIELDS)
+		return &record->standard[number];
+	number -= PPROF_FIRST_OWN_FIELD;
+	return number < RECORD_FIELDS ? &record->own[number] : record->standard; /* 0 is no field */
 }
 
 void record_read(struct pprof_reader *reader, struct bytes message, struct record *record)
@@ -33,7 +33,7 @@ void record_read(struct pprof_reader *reader, struct bytes message, struct recor
 	struct cursor cursor = cursor_at(message, 0);
 	for (struct field field; wire_next(&cursor, &field, &reader->damaged);)
 		if (reader->own || field.number < PPROF_FIRST_OWN_FIELD)
-			record_keep(record, &field);
+			*record_slot(record, field.number) = field;
 }
 
 const struct field *record_field(const struct record *record, unsigned number)
@@ -95,20 +95,30 @@ uint32_t word_number(const char *const *words, size_t count, const char *word)
 	return NONE;
 }
 
-/* Checks the file's outline, before anything is built from it. */
-static bool survey(struct pprof_reader *reader)
+/* Finds where each kind of record lies, since writers put them in any order. */
+static bool survey(struct pprof_reader *reader, struct bytes file)
 {
-	struct cursor cursor = cursor_at(reader->file, 0);
-	uint32_t counts[RECORD_FIELDS + 1] = {0};
-	for (struct field field; wire_next(&cursor, &field, &reader->damaged);) {
-		if (++counts[MIN(field.number, RECORD_FIELDS)] > IMPORT_MAX_RECORDS)
+	struct cursor cursor = cursor_at(file, 0);
+	const uint8_t *start = cursor.at;
+	for (struct field field; wire_next(&cursor, &field, &reader->damaged); start = cursor.at) {
+		struct field *extent = record_slot(&reader->extents, field.number);
+		if (!extent->value++)
+			extent->bytes.start = start;
+		extent->bytes.size = (size_t)(cursor.at - extent->bytes.start);
+		if (extent->value > IMPORT_MAX_RECORDS)
 			return import_exceeds(reader->import, IMPORT_MAX_RECORDS,
 			                      "records of one kind");
-		record_keep(&reader->profile, &field);
+		*record_slot(&reader->profile, field.number) = field;
 	}
+	return true;
+}
+
+static bool check_outline(struct pprof_reader *reader)
+{
 	uint64_t version = record_number(&reader->profile, PROFILE_VERSION);
-	reader->own = version;
-	if (reader->damaged || !counts[PROFILE_SAMPLE_TYPE] || !counts[PROFILE_STRING]) {
+	reader->import->in_preorder = reader->own = version;
+	if (reader->damaged || !record_number(&reader->extents, PROFILE_SAMPLE_TYPE) ||
+	    !record_number(&reader->extents, PROFILE_STRING)) {
 		fail(reader->import->why, 0, "cannot open %s: it is not pprof, or is cut short",
 		     reader->import->path);
 		return suggest(reader->import->why,
@@ -200,8 +210,9 @@ static bool read_timing(struct pprof_reader *reader)
 
 bool pprof_read(struct import *import, struct bytes bytes)
 {
-	struct pprof_reader reader = {.import = import, .file = bytes};
-	bool read = survey(&reader) && pprof_each(&reader, PROFILE_STRING, read_string, NULL) &&
+	struct pprof_reader reader = {.import = import};
+	bool read = survey(&reader, bytes) && check_outline(&reader) &&
+	            pprof_each(&reader, PROFILE_STRING, read_string, NULL) &&
 	            read_timing(&reader) && pprof_read_names(&reader) &&
 	            pprof_read_samples(&reader);
 	ARRAY_FREE(reader.strings);

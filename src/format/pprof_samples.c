@@ -22,6 +22,9 @@ struct sampling {
 	uint32_t unknown;        /* the location for a sample with no stack */
 	struct numbers stack, values;
 	ARRAY(struct bytes) parts;
+	struct bytes last_stack; /* when it was one packed field */
+	struct pool label_sets;
+	ARRAY(struct entry) labelled; /* by label set: its thread and state */
 };
 
 static struct value_type read_value_type(struct pprof_reader *reader, struct bytes message)
@@ -128,36 +131,92 @@ static void read_label(struct pprof_reader *reader, struct bytes message,
 	}
 }
 
-/* Gathers the sample's stack, values and parts, and fills in its thread and state. */
-static bool gather(struct pprof_reader *reader, struct sampling *sampling, struct bytes message,
-                   struct entry *place)
+/* `labels` spans all of a sample's labels. Few such spans differ, so each is read once. */
+static struct entry place_of(struct pprof_reader *reader, struct sampling *sampling,
+                             struct bytes labels)
 {
-	struct thread_label thread = {0};
+	uint32_t set = pool_number(pool_bytes(&sampling->label_sets,
+	                                      labels.start ? labels.start : (const uint8_t *)"",
+	                                      labels.size));
+	if (set < sampling->labelled.count)
+		return sampling->labelled.items[set];
+
+	struct thread_label thread;
+	memset(&thread, 0, sizeof thread); /* its padding is compared too */
 	enum thread_state state = sampling->state;
+	struct cursor cursor = cursor_at(labels, 0);
+	for (struct field field; wire_next(&cursor, &field, &reader->damaged);)
+		if (field.number == SAMPLE_LABEL)
+			read_label(reader, field.bytes, &thread, &state);
+	return *ARRAY_PUSH(sampling->labelled,
+	                   {.thread = import_thread(reader->import, &thread) & THREAD_MASK,
+	                    .state = state & 3});
+}
+
+/* Returns the number of outermost frames that the last stack has too, and cuts them off. */
+static uint32_t cut_shared_frames(struct sampling *sampling, struct bytes *stack,
+                                  uint32_t last_depth)
+{
+	struct bytes last = sampling->last_stack;
+	sampling->last_stack = *stack;
+	size_t shared = wire_shared_tail(*stack, last);
+	stack->size -= shared;
+	return shared ? last_depth -
+	                        wire_count_varints((struct bytes){last.start, last.size - shared})
+	              : 0;
+}
+
+struct sample_fields {
+	struct bytes labels;
+	struct field stack; /* the last, which is nearly always the only one */
+};
+
+static struct sample_fields gather(struct pprof_reader *reader, struct sampling *sampling,
+                                   struct bytes message)
+{
+	struct sample_fields found = {0};
 	sampling->stack.list.count = sampling->values.list.count = sampling->parts.count = 0;
 	struct cursor cursor = cursor_at(message, 0);
-	for (struct field field; wire_next(&cursor, &field, &reader->damaged);) {
-		if (field.number == SAMPLE_LOCATION)
+	const uint8_t *start = cursor.at;
+	for (struct field field; wire_next(&cursor, &field, &reader->damaged); start = cursor.at) {
+		if (field.number == SAMPLE_LOCATION) {
+			if (found.stack.number)
+				reader->damaged = !field_numbers(&found.stack, &sampling->stack,
+				                                 IMPORT_MAX_DEPTH + 1);
+			found.stack = field;
+		} else if (field.number == SAMPLE_VALUE) {
 			reader->damaged =
-			        !field_numbers(&field, &sampling->stack, IMPORT_MAX_DEPTH + 1);
-		else if (field.number == SAMPLE_VALUE)
-			reader->damaged =
-			        !field_numbers(&field, &sampling->values, MAX_SAMPLE_TYPES);
-		else if (field.number == SAMPLE_LABEL)
-			read_label(reader, field.bytes, &thread, &state);
-		else if (field.number == SAMPLE_PART && sampling->parts.count <= IMPORT_MAX_RECORDS)
+			        !field_numbers(&field, &sampling->values, MAX_SAMPLE_TYPES + 1);
+		} else if (field.number == SAMPLE_LABEL) {
+			found.labels.start = found.labels.start ? found.labels.start : start;
+			found.labels.size = (size_t)(cursor.at - found.labels.start);
+		} else if (field.number == SAMPLE_PART &&
+		           sampling->parts.count <= IMPORT_MAX_RECORDS) {
 			ARRAY_PUSH(sampling->parts, field.bytes);
+		}
 	}
-	if (sampling->stack.list.count > IMPORT_MAX_DEPTH)
-		return import_exceeds(reader->import, IMPORT_MAX_DEPTH, "frames in one stack");
 	reader->damaged |= sampling->values.list.count != sampling->types.count;
+	return found;
+}
+
+static bool read_stack(struct pprof_reader *reader, struct sampling *sampling, struct field last,
+                       uint32_t *node)
+{
+	uint32_t shared = 0;
+	if (last.bytes.start && !sampling->stack.list.count)
+		shared = cut_shared_frames(sampling, &last.bytes, reader->import->path_nodes.count);
+	else
+		sampling->last_stack = (struct bytes){0};
+	if (last.number)
+		reader->damaged |= !field_numbers(&last, &sampling->stack, IMPORT_MAX_DEPTH + 1);
 	ARRAY_EACH (id, sampling->stack.list)
 		*id = id_table_find(reader, &reader->locations, *id);
-	if (!sampling->stack.list.count)
+	if (!shared && !sampling->stack.list.count)
 		ARRAY_PUSH(sampling->stack.list, sampling->unknown);
-	place->thread = import_thread(reader->import, &thread) & THREAD_MASK;
-	place->state = state & 3;
-	return true;
+	if (reader->damaged)
+		return import_damaged(reader->import, "a sample is not valid");
+	return import_stack(reader->import, sampling->stack.list.items, sampling->stack.list.count,
+	                    shared, node);
 }
 
 static bool add_part(struct pprof_reader *reader, struct entry place, struct bytes message)
@@ -170,6 +229,8 @@ static bool add_part(struct pprof_reader *reader, struct entry place, struct byt
 	if (fields[PART_SLICE].value >= reader->import->snapshot->counts.slices.count)
 		return import_damaged(reader->import, "a sample is in no slice of time");
 	struct cost cost = {field_real(&fields[PART_WEIGHT]), field_real(&fields[PART_SQUARE])};
+	if (!fields[PART_SQUARE].number)
+		cost.square = pprof_even_square(cost.weight, fields[PART_SAMPLES].value);
 	return import_entry(reader->import, place, (uint32_t)fields[PART_SLICE].value, cost,
 	                    fields[PART_SAMPLES].value);
 }
@@ -190,20 +251,16 @@ static bool add_value(struct import *import, const struct sampling *sampling, st
 	else if (sampling->period > 0)
 		samples = (uint64_t)ceil((double)value / sampling->period);
 	double weight = (double)value * sampling->scale;
-	struct cost cost = {weight, samples ? weight * weight / (double)samples : 0};
+	struct cost cost = {weight, pprof_even_square(weight, samples)};
 	return !value || import_entry(import, place, 0, cost, samples);
 }
 
 static bool read_sample(struct pprof_reader *reader, struct bytes message, void *context)
 {
 	struct sampling *sampling = context;
-	struct entry place = {0};
-	if (!gather(reader, sampling, message, &place))
-		return false;
-	if (reader->damaged)
-		return import_damaged(reader->import, "a sample is not valid");
-	if (!import_stack(reader->import, sampling->stack.list.items, sampling->stack.list.count,
-	                  &place.node))
+	struct sample_fields fields = gather(reader, sampling, message);
+	struct entry place = place_of(reader, sampling, fields.labels);
+	if (!read_stack(reader, sampling, fields.stack, &place.node))
 		return false;
 	if (!sampling->uses_parts)
 		return add_value(reader->import, sampling, place);
@@ -224,5 +281,7 @@ bool pprof_read_samples(struct pprof_reader *reader)
 	ARRAY_FREE(sampling.stack.list);
 	ARRAY_FREE(sampling.values.list);
 	ARRAY_FREE(sampling.parts);
+	pool_deinit(&sampling.label_sets);
+	ARRAY_FREE(sampling.labelled);
 	return read;
 }

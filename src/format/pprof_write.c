@@ -12,7 +12,13 @@
 #include <zlib.h>
 
 #define CHUNK_SIZE (64 * KIB)
+#define MEMORY_LEVEL 7 /* zlib sweeps its hash table for each window, so a larger is slower */
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+
+struct level {
+	uint32_t node;
+	uint32_t size; /* of the encoded stack from here to the root */
+};
 
 struct writer {
 	FILE *stream;
@@ -22,8 +28,10 @@ struct writer {
 	struct pool pool;
 	ARRAY(const char *) strings;
 	struct interner locations, functions, modules; /* each id is its number here, plus 1 */
-	uint32_t *location_ids;                        /* by node */
-	ARRAY(struct wire) labels;                     /* by thread and state */
+	uint8_t *stack; /* the last one, encoded at the end of its room */
+	size_t stack_room;
+	ARRAY(struct level) levels; /* its frames, root first */
+	ARRAY(struct wire) labels;  /* by thread and state */
 	double rounded_away;
 };
 
@@ -148,24 +156,43 @@ static const struct wire *find_labels(struct writer *writer, uint32_t thread_and
 	return labels;
 }
 
-static void put_stack(struct writer *writer, uint32_t leaf)
+/* Keeps the levels that lead to this leaf, and adds the rest. Returns how many were kept. */
+static uint32_t move_to_leaf(struct writer *writer, uint32_t leaf)
 {
 	const struct stack_node *nodes = writer->window->counts->nodes.items;
-	for (uint32_t node = leaf; node != NONE; node = nodes[node].parent) {
-		uint32_t *id = &writer->location_ids[node];
-		if (!*id)
-			*id = interner_add(&writer->locations, nodes[node].location) + 1;
-		wire_varint(&writer->inner, *id);
+	while (writer->levels.count && nodes[ARRAY_LAST(writer->levels).node].end <= leaf)
+		writer->levels.count--;
+	uint32_t kept = writer->levels.count, depth = kept;
+	uint32_t fork = kept ? ARRAY_LAST(writer->levels).node : NONE;
+	for (uint32_t node = leaf; node != fork; node = nodes[node].parent)
+		depth++;
+	ARRAY_RESIZE(writer->levels, depth);
+	for (uint32_t node = leaf; node != fork; node = nodes[node].parent)
+		writer->levels.items[--depth].node = node;
+	return kept;
+}
+
+/* Leaves come in preorder. Only the frames that the last stack lacks are encoded. */
+static void put_stack(struct writer *writer, uint32_t leaf)
+{
+	uint32_t level = move_to_leaf(writer, leaf);
+	uint32_t size = level ? writer->levels.items[level - 1].size : 0;
+	uint8_t *end = writer->stack + writer->stack_room;
+	for (; level < writer->levels.count; level++) {
+		struct level *added = &writer->levels.items[level];
+		uint32_t location = writer->window->counts->nodes.items[added->node].location;
+		uint8_t id[LONGEST_VARINT];
+		uint32_t length = varint_encode(id, interner_add(&writer->locations, location) + 1);
+		added->size = size += length;
+		memcpy(end - size, id, length);
 	}
-	wire_nest(&writer->record, SAMPLE_LOCATION, &writer->inner);
+	wire_bytes(&writer->record, SAMPLE_LOCATION, end - size, size);
 }
 
 static void write_sample(struct writer *writer, const struct part *parts, uint32_t count)
 {
 	const struct wire *labels = find_labels(writer, key_low(parts->key));
-	ARRAY_RESIZE(writer->record.bytes, labels->bytes.count);
-	if (labels->bytes.count)
-		memcpy(writer->record.bytes.items, labels->bytes.items, labels->bytes.count);
+	wire_append(&writer->record, labels->bytes.items, labels->bytes.count);
 	put_stack(writer, key_high(parts->key));
 
 	/* Other tools read whole numbers, so what rounding takes goes to the next sample. */
@@ -177,7 +204,9 @@ static void write_sample(struct writer *writer, const struct part *parts, uint32
 		wire_number(&writer->inner, PART_SLICE, part->slice);
 		wire_number(&writer->inner, PART_SAMPLES, part->samples);
 		wire_real(&writer->inner, PART_WEIGHT, part->cost.weight);
-		wire_real(&writer->inner, PART_SQUARE, (float)part->cost.square);
+		float square = (float)part->cost.square;
+		if (square != (float)pprof_even_square(part->cost.weight, part->samples))
+			wire_real(&writer->inner, PART_SQUARE, square);
 		wire_nest(&writer->record, SAMPLE_PART, &writer->inner);
 	}
 	double whole = MAX(round(weight), 0);
@@ -220,11 +249,29 @@ static struct parts write_slices(struct writer *writer)
 	return parts;
 }
 
+/* Counts by node first, which leaves qsort only short runs. */
+static void sort_parts(struct parts *parts, uint32_t node_count)
+{
+	AUTO_FREE uint32_t *starts = allocate(node_count + 1, sizeof *starts);
+	ARRAY_EACH (part, parts->list)
+		starts[key_high(part->key)]++;
+	for (uint32_t node = 1; node <= node_count; node++)
+		starts[node] += starts[node - 1];
+	struct part *sorted = allocate(parts->list.count, sizeof *sorted);
+	ARRAY_EACH (part, parts->list)
+		sorted[--starts[key_high(part->key)]] = *part;
+	for (uint32_t node = 0; node < node_count; node++)
+		array_sort(sorted + starts[node], starts[node + 1] - starts[node], sizeof *sorted,
+		           compare_leading_key);
+	free(parts->list.items);
+	parts->list.items = sorted;
+}
+
 /* In the tree's order neighbours share most of their frames, which gzip and the reader use. */
 static void write_samples(struct writer *writer)
 {
 	struct parts parts = write_slices(writer);
-	ARRAY_SORT(parts.list, compare_leading_key);
+	sort_parts(&parts, writer->window->counts->nodes.count);
 	const struct part *list = parts.list.items;
 	for (uint32_t first = 0, end = 0; first < parts.list.count; first = end) {
 		while (end < parts.list.count && list[end].key == list[first].key)
@@ -334,7 +381,8 @@ static void writer_deinit(struct writer *writer)
 	interner_deinit(&writer->locations);
 	interner_deinit(&writer->functions);
 	interner_deinit(&writer->modules);
-	free(writer->location_ids);
+	free(writer->stack);
+	ARRAY_FREE(writer->levels);
 	ARRAY_EACH (labels, writer->labels)
 		wire_deinit(labels);
 	ARRAY_FREE(writer->labels);
@@ -343,10 +391,11 @@ static void writer_deinit(struct writer *writer)
 bool pprof_write(FILE *stream, const struct report *report, struct failure *why)
 {
 	struct writer writer = {.stream = stream, .window = report->window};
-	if (deflateInit2(&writer.zip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
+	if (deflateInit2(&writer.zip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
 	                 Z_DEFAULT_STRATEGY) != Z_OK)
 		return fail(why, 0, "cannot compress the profile: out of memory");
-	writer.location_ids = allocate(report->window->counts->nodes.count, sizeof(uint32_t));
+	writer.stack_room = (size_t)report->window->counts->nodes.count * LONGEST_VARINT;
+	writer.stack = allocate(writer.stack_room, 1);
 	ARRAY_PUSH(writer.strings, pool_string(&writer.pool, "")); /* pprof wants it first */
 
 	wire_number(&writer.profile, PROFILE_VERSION, PPROF_VERSION);

@@ -14,6 +14,21 @@ static void check(bool done, const struct failure *why)
 	exit(1);
 }
 
+struct moment {
+	int64_t wall_ns, cpu_ns;
+};
+
+static struct moment now(void)
+{
+	return (struct moment){now_ns(), clock_read_ns(CLOCK_PROCESS_CPUTIME_ID)};
+}
+
+static void print_span(struct moment from, struct moment to)
+{
+	printf(" %8.2f %6.2f", seconds_from_ns(to.wall_ns - from.wall_ns),
+	       seconds_from_ns(to.cpu_ns - from.cpu_ns));
+}
+
 static void time_files(char *path, uint32_t depth)
 {
 	struct synthetic made = {.random = random_seeded(1),
@@ -28,20 +43,22 @@ static void time_files(char *path, uint32_t depth)
 	struct failure why;
 	struct opened opened;
 
-	int64_t start_ns = now_ns();
+	struct moment start = now();
 	check(format_save(format_named("pprof"), &(struct report){.window = window}, path, true,
 	                  &why),
 	      &why);
-	int64_t saved_ns = now_ns();
+	struct moment saved = now();
 	check(profile_open(&opened, (char *[]){path, NULL}, NULL, NULL, &why), &why);
 	struct window *again = window_create(opened.snapshot, (struct lens){0});
-	int64_t opened_ns = now_ns();
+	struct moment end = now();
 
 	struct stat status = {0};
 	stat(path, &status);
-	printf("%9lu %9u %5u-%-3u %7.1f %8.2f %8.2f\n", again->samples,
-	       again->counts->entries.count, depth / 2, depth, (double)status.st_size / MIB,
-	       seconds_from_ns(saved_ns - start_ns), seconds_from_ns(opened_ns - saved_ns));
+	printf("%9lu %9u %5u-%-3u %7.1f", again->samples, again->counts->entries.count, depth / 2,
+	       depth, (double)status.st_size / MIB);
+	print_span(start, saved);
+	print_span(saved, end);
+	putchar('\n');
 	window_destroy(again);
 	profile_close(&opened);
 	window_destroy(window);
@@ -56,7 +73,7 @@ int main(int count, char **arguments)
 		return 2;
 	}
 	text_init();
-	puts("  samples   records     depth     MiB   save s   open s");
+	puts("  samples   records     depth     MiB   save s  (CPU)   open s  (CPU)");
 	time_files(arguments[1], 24);
 	time_files(arguments[1], 120);
 	return 0;

@@ -27,7 +27,8 @@ struct import {
 	struct pool identities;  /* of functions */
 	struct pool thread_labels;
 	struct stacks stacks;
-	ARRAY(struct address) stack;
+	ARRAY(uint32_t) path_nodes; /* of the last stack, root first */
+	bool in_preorder;           /* so a frame that the last stack lacks is a new node */
 	ARRAY(struct dated_entry) entries;
 	uint64_t tree_frames;
 	double weight;
@@ -59,8 +60,10 @@ enum marker import_marker_named(const char *name); /* MARKER_COUNT when there is
 uint32_t import_marker(struct import *import, enum marker marker); /* a new location */
 uint32_t import_thread(struct import *import, const struct thread_label *label);
 
-/* Finds the node for a stack of locations, given leaf first. */
-bool import_stack(struct import *import, const uint64_t *locations, uint32_t depth, uint32_t *node);
+/* Finds the node for a stack: `count` locations, leaf first, under the `shared` outermost frames
+ * of the stack before it. */
+bool import_stack(struct import *import, const uint64_t *locations, uint32_t count, uint32_t shared,
+                  uint32_t *node);
 /* `place` gives the node, thread and state. */
 bool import_entry(struct import *import, struct entry place, uint32_t slice, struct cost cost,
                   uint64_t samples);

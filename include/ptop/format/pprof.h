@@ -117,3 +117,9 @@ static const char *const pprof_module_kind_words[] = {
         [MODULE_KIND_LIBRARY] = "library", [MODULE_KIND_KERNEL] = "kernel",
         [MODULE_KIND_JIT] = "jit",
 };
+
+/* The sum of the squares of samples that weigh the same, which a part need not state. */
+static inline double pprof_even_square(double weight, uint64_t samples)
+{
+	return samples ? weight * weight / (double)samples : 0;
+}

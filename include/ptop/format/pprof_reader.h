@@ -20,9 +20,9 @@ struct id_table {
 
 struct pprof_reader {
 	struct import *import;
-	struct bytes file;
 	struct record profile;
-	bool own; /* ptop wrote it */
+	struct record extents; /* for each number: how many, and the bytes that they span */
+	bool own;              /* ptop wrote it */
 	bool damaged;
 	ARRAY(const char *) strings;
 	struct id_table modules, locations;
