@@ -201,16 +201,16 @@ static bool is_vdso(const struct mapped_range *range)
 
 static struct known_file *find_known_file(struct target *target, const struct mapped_range *range)
 {
-	uint64_t key[2] = {range->device,
-	                   is_vdso(range) ? range->start > UINT32_MAX : range->inode};
-	struct known_file *known;
-	HASH_FIND(hh, target->files, key, sizeof key, known);
-	if (!known) {
-		known = NEW(struct known_file);
-		memcpy(known->key, key, sizeof key);
-		HASH_ADD(hh, target->files, key, sizeof key, known);
+	struct known_file *wanted = NEW(struct known_file), *known;
+	wanted->key[0] = range->device;
+	wanted->key[1] = is_vdso(range) ? range->start > UINT32_MAX : range->inode;
+	HASH_FIND(hh, target->files, wanted->key, sizeof wanted->key, known);
+	if (known) {
+		free(wanted);
+		return known;
 	}
-	return known;
+	HASH_ADD(hh, target->files, key, sizeof wanted->key, wanted);
+	return wanted;
 }
 
 /* Returns `former` when the file is still not to be had. */

@@ -143,7 +143,7 @@ int main(void)
 	image_set_init(&images, NULL);
 	process.pid = getpid();
 	mappings_read(&target, &process);
-	signal(SIGUSR1, capture);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = capture}, NULL);
 	descend(DEPTH - 1);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
