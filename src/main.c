@@ -1,10 +1,11 @@
 #include "ptop/base/file.h"
 #include "ptop/base/text.h"
 #include "ptop/cli/batch.h"
-
+#include "ptop/cli/gate.h"
 #include "ptop/cli/outputs.h"
 #include "ptop/cli/screen.h"
 #include "ptop/cli/signals.h"
+#include "ptop/format/open.h"
 
 #include <sys/wait.h>
 
@@ -17,6 +18,16 @@ static int refuse(const struct failure *why, int code)
 	return W_EXITCODE(code, 0);
 }
 
+static bool passes_gate(const struct screen_settings *settings, const struct window *window,
+                        FILE *stream)
+{
+	struct window *baseline = window_create(
+	        settings->baseline, (struct lens){.wall = settings->baseline->run.wall});
+	bool passes = gate_compare(baseline, window, settings->options->max_growth, stream);
+	window_destroy(baseline);
+	return passes;
+}
+
 /* The whole run goes to -o, and in batch mode to a report or a comparison. */
 static int conclude(const struct screen_settings *settings, struct snapshot *snapshot, bool wall,
                     FILE *stream)
@@ -27,7 +38,10 @@ static int conclude(const struct screen_settings *settings, struct snapshot *sna
 	bool batch = settings->terminal<0, has_outputs = options->outputs.words.count> 0;
 
 	int code = outputs_write(options, &report, stderr) ? 0 : EXIT_PTOP_FAILED;
-	if (batch && !has_outputs && !outputs_write_report(options, &report, stream)) {
+	if (batch && settings->baseline) {
+		if (!passes_gate(settings, window, has_outputs ? stderr : stream) && !code)
+			code = EXIT_GREW;
+	} else if (batch && !has_outputs && !outputs_write_report(options, &report, stream)) {
 		code = EXIT_PTOP_FAILED;
 	}
 	window_destroy(window);
@@ -82,13 +96,41 @@ static int profile_target(struct screen_settings settings)
 	return status;
 }
 
+static bool open_files(struct opened *opened, char *const *files, const struct options *options,
+                       struct failure *why)
+{
+	return profile_open(opened, files, options->sample_type,
+	                    options->debug_directories.words.items, why);
+}
+
+static int open_profile(struct screen_settings settings)
+{
+	struct opened opened;
+	struct failure why;
+	if (!open_files(&opened, settings.options->files, settings.options, &why))
+		return refuse(&why, EXIT_PTOP_FAILED);
+	if (settings.terminal >= 0)
+		screen_show_file(settings, opened.snapshot);
+	int status = conclude(&settings, opened.snapshot, opened.snapshot->run.wall, stdout);
+	profile_close(&opened);
+	return status;
+}
+
 static int run(const struct options *options, bool utf8)
 {
 	struct failure why;
-	if (!outputs_check(options, &why))
+	struct opened baseline = {0};
+	if (!outputs_check(options, &why) ||
+	    (options->baseline &&
+	     !open_files(&baseline, (char *[]){(char *)options->baseline, NULL}, options, &why)))
 		return refuse(&why, EXIT_PTOP_FAILED);
+
 	AUTO_CLOSE int terminal = screen_find_terminal(options);
-	return profile_target((struct screen_settings){options, terminal, utf8, NULL});
+	struct screen_settings settings = {options, terminal, utf8, baseline.snapshot};
+	int status = options->files ? open_profile(settings) : profile_target(settings);
+	if (options->baseline)
+		profile_close(&baseline);
+	return status;
 }
 
 int main(int count, char **arguments)

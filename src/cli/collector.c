@@ -37,7 +37,8 @@ struct collector {
 
 static void absorb_samples(struct collector *collector)
 {
-	collector->reached_ns = sampler_describe(collector->sampler, &collector->run);
+	int64_t reached_ns = sampler_describe(collector->sampler, &collector->run);
+	collector->reached_ns = MAX(collector->reached_ns, reached_ns);
 	sample_queue_take(collector->queue, &collector->batch);
 	int64_t division_ns = atomic_exchange(&collector->division_ns, 0);
 	if (division_ns)
@@ -45,8 +46,10 @@ static void absorb_samples(struct collector *collector)
 
 	ARRAY_EACH (frame, collector->batch.frames)
 		*frame = resolver_pin(&collector->resolver, *frame);
-	ARRAY_EACH (sample, collector->batch.samples)
+	ARRAY_EACH (sample, collector->batch.samples) {
 		profile_add(&collector->profile, sample);
+		collector->reached_ns = MAX(collector->reached_ns, sample->time_ns);
+	}
 
 	const struct stacks *stacks = &collector->profile.stacks;
 	for (uint32_t i = collector->resolver.book.catalog.locations.count;

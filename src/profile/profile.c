@@ -32,17 +32,17 @@ void profile_divide(struct profile *profile, int64_t time_ns)
 	profile->boundaries_ns[0] = time_ns;
 	if (profile->slices.count) {
 		struct open_slice *newest = &ARRAY_LAST(profile->slices);
-		newest->end_ns = CLAMP(time_ns, newest->start_ns + 1, newest->end_ns);
+		if (time_ns > newest->start_ns)
+			newest->end_ns = MIN(time_ns, newest->end_ns);
 	}
 }
 
-/* The last boundary in (after_ns, until_ns], or after_ns. */
-static int64_t last_boundary_ns(const struct profile *profile, int64_t after_ns, int64_t until_ns)
+static bool is_divided(const struct profile *profile, int64_t after_ns, int64_t until_ns)
 {
 	for (size_t i = 0; i < LENGTH(profile->boundaries_ns); i++)
 		if (profile->boundaries_ns[i] > after_ns && profile->boundaries_ns[i] <= until_ns)
-			return profile->boundaries_ns[i];
-	return after_ns;
+			return true;
+	return false;
 }
 
 static void absorb(struct profile *profile, struct open_slice *older, struct open_slice *newer)
@@ -63,7 +63,7 @@ static void merge_aged_slices(struct profile *profile, int64_t now)
 
 		struct open_slice *older = kept ? &profile->slices.items[kept - 1] : NULL;
 		if (older && older->start_ns / slice->span_ns == slice->start_ns / slice->span_ns &&
-		    last_boundary_ns(profile, older->start_ns, slice->start_ns) == older->start_ns)
+		    !is_divided(profile, older->start_ns, slice->start_ns))
 			absorb(profile, older, slice);
 		else
 			profile->slices.items[kept++] = *slice;
@@ -71,15 +71,20 @@ static void merge_aged_slices(struct profile *profile, int64_t now)
 	profile->slices.count = kept;
 }
 
-static void begin_slice(struct profile *profile, int64_t time_ns)
+/* The cell of the time grid that holds a moment, less what lies across a boundary. */
+static struct open_slice make_slice(const struct profile *profile, int64_t time_ns)
 {
 	int64_t grid_ns = time_ns - time_ns % NEWEST_SPAN_NS;
-	int64_t start_ns = last_boundary_ns(profile, grid_ns, time_ns);
-	merge_aged_slices(profile, time_ns);
-	interner_deinit(&profile->newest_entries);
-	ARRAY_PUSH(profile->slices, {.start_ns = start_ns,
-	                             .end_ns = grid_ns + NEWEST_SPAN_NS,
-	                             .span_ns = NEWEST_SPAN_NS});
+	struct open_slice slice = {
+	        .start_ns = grid_ns, .end_ns = grid_ns + NEWEST_SPAN_NS, .span_ns = NEWEST_SPAN_NS};
+	for (size_t i = 0; i < LENGTH(profile->boundaries_ns); i++) {
+		int64_t boundary_ns = profile->boundaries_ns[i];
+		if (boundary_ns <= time_ns)
+			slice.start_ns = MAX(slice.start_ns, boundary_ns);
+		else
+			slice.end_ns = MIN(slice.end_ns, boundary_ns);
+	}
+	return slice;
 }
 
 static uint32_t intern_thread(struct profile *profile, const struct thread_label *label)
@@ -90,19 +95,42 @@ static uint32_t intern_thread(struct profile *profile, const struct thread_label
 	return thread;
 }
 
+/* Time that was read from a clock arrives late, and goes back to the slice where it was spent. */
+static struct open_slice *find_slice(struct profile *profile, int64_t time_ns)
+{
+	uint32_t index = profile->slices.count;
+	while (index > 0 && profile->slices.items[index - 1].start_ns > time_ns)
+		index--;
+	if (index > 0 && time_ns < profile->slices.items[index - 1].end_ns)
+		return &profile->slices.items[index - 1];
+
+	struct open_slice fresh = make_slice(profile, time_ns);
+	if (index == profile->slices.count) {
+		merge_aged_slices(profile, time_ns);
+		interner_deinit(&profile->newest_entries);
+		return ARRAY_PUSH(profile->slices, fresh);
+	}
+	fresh.end_ns = MIN(fresh.end_ns, profile->slices.items[index].start_ns);
+	ARRAY_PUSH(profile->slices, fresh);
+	struct open_slice *slice = &profile->slices.items[index];
+	memmove(slice + 1, slice, (profile->slices.count - 1 - index) * sizeof *slice);
+	*slice = fresh;
+	return slice;
+}
+
 static struct entry *find_entry(struct profile *profile, const struct sample *sample)
 {
-	struct open_slice *slice = &ARRAY_LAST(profile->slices);
+	struct open_slice *slice = find_slice(profile, MAX(sample->time_ns, 0));
 	uint32_t node = stacks_intern(&profile->stacks, sample->frames, sample->depth);
 	uint32_t thread = intern_thread(profile, &sample->thread);
-
-	/* Thinning empties newest_entries, which thus covers only the tail of the slice. */
-	uint32_t first = slice->entries.count - profile->newest_entries.keys.count;
-	uint32_t index = first + interner_add(&profile->newest_entries,
-	                                      key_pair(node, thread << 2 | sample->state));
-	if (index < slice->entries.count)
-		return &slice->entries.items[index];
-
+	if (slice == &ARRAY_LAST(profile->slices)) {
+		/* Thinning empties newest_entries, which thus covers only the tail of the slice. */
+		uint32_t first = slice->entries.count - profile->newest_entries.keys.count;
+		uint32_t index = first + interner_add(&profile->newest_entries,
+		                                      key_pair(node, thread << 2 | sample->state));
+		if (index < slice->entries.count)
+			return &slice->entries.items[index];
+	}
 	profile->entry_count++;
 	return ARRAY_PUSH(
 	        slice->entries,
@@ -111,8 +139,6 @@ static struct entry *find_entry(struct profile *profile, const struct sample *sa
 
 void profile_add(struct profile *profile, const struct sample *sample)
 {
-	if (!profile->slices.count || sample->time_ns >= ARRAY_LAST(profile->slices).end_ns)
-		begin_slice(profile, MAX(sample->time_ns, 0));
 
 	struct entry *entry = find_entry(profile, sample);
 	double weight = (double)sample->weight;

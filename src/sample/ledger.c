@@ -8,6 +8,7 @@
 #include <signal.h>
 
 #define INSTALMENTS 6
+#define ROW_PIECE_NS (10 * MILLISECOND)
 #define CLOCK_TICK_NS (10 * MILLISECOND) /* the coarsest that the kernel's figures get */
 
 struct process_account {
@@ -118,14 +119,25 @@ void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct 
 static bool add_row(struct ledger *ledger, struct thread_label label, enum marker marker,
                     int64_t weight_ns)
 {
-	struct sample sample = {.time_ns = now_ns(),
-	                        .weight = weight_ns,
-	                        .grain = ledger->period_ns,
-	                        .thread = label};
-	if (weight_ns <= 0 || !push(ledger, sample, &(struct address){marker, MODULE_MARKERS}, 1))
+	if (weight_ns <= 0)
 		return false;
-	ledger->accounted_ns += weight_ns;
-	ledger->rows_ns += weight_ns;
+
+	/* It was spent since the last settlement, and in one lump would look like a spike. */
+	int64_t now = now_ns(), span_ns = MIN(MAX(now - ledger->settled_ns, weight_ns / 64),
+	                                      now - ledger->start_ns);
+	int64_t pieces = CLAMP(MIN(span_ns, weight_ns) / ROW_PIECE_NS, 1, 64);
+	for (int64_t piece = 0; piece < pieces; piece++) {
+		struct sample sample = {
+		        .time_ns = now - span_ns + span_ns * (2 * piece + 1) / (2 * pieces),
+		        .weight = weight_ns / pieces + (piece ? 0 : weight_ns % pieces),
+		        .grain = ledger->period_ns,
+		        .thread = label,
+		};
+		if (!push(ledger, sample, &(struct address){marker, MODULE_MARKERS}, 1))
+			return piece > 0;
+		ledger->accounted_ns += sample.weight;
+		ledger->rows_ns += sample.weight;
+	}
 	return true;
 }
 
@@ -154,6 +166,7 @@ void ledger_open(struct ledger *ledger)
 	}
 	EACH_THREAD (thread, ledger->target)
 		ledger_account(thread)->base_ns += thread_owed_ns(thread);
+	ledger->settled_ns = now_ns();
 	ledger->charged_ns = ledger->accounted_ns;
 	ledger->base_ns = total_ns + ledger->retired_ns - ledger->charged_ns;
 }
@@ -217,9 +230,11 @@ static int64_t explain_by_losses(struct ledger *ledger, struct thread_label labe
 	return gap_ns - lost_ns;
 }
 
-static void settle_thread(struct ledger *ledger, struct thread *thread)
+static void settle_thread(struct ledger *ledger, struct thread *thread, bool final)
 {
-	int64_t slack_ns = coverage_of(ledger, thread).slack_ns;
+	/* At the end, no later sample will make up for a lag. */
+	int64_t slack_ns =
+	        MIN(coverage_of(ledger, thread).slack_ns, final ? 6 * ledger->period_ns : NEVER);
 	int64_t gap_ns = MIN(thread_owed_ns(thread), ledger->charged_ns - ledger->accounted_ns);
 	if (gap_ns <= slack_ns)
 		return;
@@ -246,7 +261,7 @@ void ledger_settle(struct ledger *ledger, bool final)
 			ledger_account(thread)->base_ns += thread_owed_ns(thread);
 			continue;
 		}
-		settle_thread(ledger, thread);
+		settle_thread(ledger, thread, final);
 		pending_ns += MAX(thread_owed_ns(thread), 0);
 	}
 
@@ -259,6 +274,8 @@ void ledger_settle(struct ledger *ledger, bool final)
 	int64_t unseen_ns = explain_by_losses(ledger, ledger->first, owed_ns - pending_ns);
 	if (unseen_ns > slack_ns)
 		add_row(ledger, ledger->first, MARKER_SHORT_LIVED, unseen_ns - slack_ns / 2);
+
+	ledger->settled_ns = now_ns();
 
 	/* Samples outrun the clocks where a hypervisor steals time, and the clocks lag a little. */
 	owed_ns = ledger->charged_ns - ledger->accounted_ns;

@@ -8,13 +8,12 @@
 #define IDLE_TICK_NS (20 * MILLISECOND)
 #define FLUSH_NS (SECOND / 4)
 #define THREADS_FOR_EACH_FLUSH 100 /* with more, idle time is written in larger lumps */
-#define JUST_WOKEN_NS (200 * MICROSECOND)
+
 #define LAG_NS (100 * MILLISECOND)
 
 struct sleeper {
-	int64_t base_ns;   /* of off-CPU time; moves up as that is written */
-	int64_t queued_ns; /* written so far, by the kernel's count */
-	int64_t cpu_ns;    /* at the last tick */
+	int64_t base_ns;        /* of off-CPU time; moves up as that is written */
+	struct task_times last; /* at the last tick */
 	struct stack stack;
 	struct task_times stack_times; /* when the stack was read */
 	bool parked;                   /* in that stack, for long enough not to be watched */
@@ -37,7 +36,7 @@ static struct sleeper *sleeper_of(struct thread *thread, int64_t now)
 	if (!sleeper->begun) {
 		thread_read_times(thread, now);
 		*sleeper = (struct sleeper){.base_ns = blocked_clock_ns(thread, now),
-		                            .queued_ns = thread->times.queued_ns,
+		                            .last = thread->times,
 		                            .begun = true};
 	}
 	return sleeper;
@@ -103,19 +102,20 @@ static void write_blocked(struct sampling *sampling, struct thread *thread, stru
 	sleeper->base_ns += weight_ns;
 }
 
-/* Waiting for a CPU belongs to the wait that has just ended, or else to the code that runs. */
+/* The first wait for a CPU after a sleep belongs to that sleep, and any other to the code that was
+ * preempted. Where several fall between two ticks, each is taken to be as long as the others. */
 static void write_queued(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper)
 {
-	int64_t queued_ns = thread->times.queued_ns - sleeper->queued_ns;
-	bool just_woken = sleeper->stack.frames.count &&
-	                  sleeper->cpu_ns - sleeper->stack_times.cpu_ns < JUST_WOKEN_NS;
-	if (queued_ns > 0 && just_woken)
+	int64_t queued_ns = thread->times.queued_ns - sleeper->last.queued_ns;
+	int64_t arrivals = (int64_t)(thread->times.runs - sleeper->last.runs);
+	bool just_woken =
+	        sleeper->stack.frames.count && sleeper->last.runs == sleeper->stack_times.runs;
+	int64_t waking_ns = just_woken ? queued_ns / MAX(arrivals, 1) : 0;
+	if (waking_ns > 0)
 		ledger_add_wait(&sampling->ledger, thread, &sleeper->stack, STATE_RUNNABLE,
-		                queued_ns, true);
-	else if (queued_ns > 0)
-		ledger_account(thread)->queued_ns += queued_ns;
-	sleeper->queued_ns = thread->times.queued_ns;
-	sleeper->cpu_ns = thread->times.cpu_ns;
+		                waking_ns, true);
+	ledger_account(thread)->queued_ns += queued_ns - waking_ns;
+	sleeper->last = thread->times;
 }
 
 static void watch(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper,

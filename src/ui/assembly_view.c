@@ -192,8 +192,7 @@ static void deinit(struct view *view)
 
 static const struct view_class assembly_class = {
         .name = "assembly",
-        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_SOURCE, ACTION_EDIT, ACTION_FILTER,
-                   ACTION_BACK},
+        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_SOURCE, ACTION_EDIT, ACTION_FILTER},
         .searches = true,
         .rebuild = rebuild,
         .draw = draw,

@@ -18,7 +18,7 @@ static void draw_rule(struct pen pen, const struct scene *scene, uint32_t number
 		snprintf(right, sizeof right, " %s calls ──",
 		         figure_count((double)function->calls).text);
 	else if (window->lens.half_life_ns && !window->lens.taming.fold_libraries && pen.end >= 70)
-		snprintf(right, sizeof right, " whole run %.1f%% ──",
+		snprintf(right, sizeof right, " self in whole run %.1f%% ──",
 		         query_whole_run_percent(window, number));
 	pen_put_right(&pen, STYLE_DIM, right);
 

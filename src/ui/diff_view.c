@@ -120,7 +120,7 @@ static void deinit(struct view *view)
 static const struct view_class diff_class = {
         .name = "Diff",
         .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_SOURCE, ACTION_MARK, ACTION_FILTER,
-                   ACTION_FREEZE, ACTION_BACK},
+                   ACTION_FREEZE},
         .is_main = true,
         .rebuild = rebuild,
         .draw = draw,

@@ -63,19 +63,20 @@ static uint32_t descend(const struct call_tree *tree, uint32_t node, double shar
 	return node;
 }
 
-static void sum_matches(struct flame_view *self, const struct catalog *catalog)
+static uint64_t match_key(const struct step *step, const void *context)
 {
-	AUTO_FREE bool *wanted = allocate(catalog->functions.count, sizeof *wanted);
-	AUTO_FREE bool *inside = allocate(self->tree.nodes.count, sizeof *inside);
-	for (uint32_t i = 0; i < catalog->functions.count; i++)
-		wanted[i] = view_passes(&self->view, catalog->functions.items[i].name);
-	self->matched = (struct cost){0};
-	for (uint32_t i = 1; i < self->tree.nodes.count; i++) {
-		const struct call_node *node = &self->tree.nodes.items[i];
-		inside[i] = inside[node->parent] || wanted[node->function];
-		if (inside[i])
-			cost_add(&self->matched, node->self);
-	}
+	return ((const bool *)context)[step->frame->function] ? 0 : TALLY_SKIP;
+}
+
+/* From the stacks, not the tree: folding takes a function out of the recursion that it is part of.
+ */
+static struct cost sum_matches(const struct view *view, const struct window *window)
+{
+	const struct catalog *catalog = window->catalog;
+	AUTO_FREE bool *wanted = view_passing_functions(view, catalog);
+	AUTO_TALLY struct tally matched =
+	        tally_create(window, (struct tally_rule){match_key, wanted, true});
+	return tally_find(&matched, 0).total;
 }
 
 static void rebuild(struct view *view, struct scene *scene)
@@ -89,7 +90,7 @@ static void rebuild(struct view *view, struct scene *scene)
 	                          ? find_path(&self->tree, self->selected_path, self->zoomed)
 	                          : descend(&self->tree, 0, 0.9));
 	if (view->pattern[0])
-		sum_matches(self, scene->window->catalog);
+		self->matched = sum_matches(view, scene->window);
 }
 
 static void place(struct flame_view *self, const struct catalog *catalog, uint32_t node, int depth,
@@ -294,8 +295,8 @@ static void deinit(struct view *view)
 
 static const struct view_class flame_class = {
         .name = "Flame",
-        .footer = {ACTION_ZOOM_IN, ACTION_ZOOM_OUT, ACTION_SOURCE, ACTION_HOT_PATH, ACTION_FILTER,
-                   ACTION_FREEZE, ACTION_BACK},
+        .footer = {ACTION_OPEN, ACTION_ZOOM_IN, ACTION_ZOOM_OUT, ACTION_SOURCE, ACTION_HOT_PATH,
+                   ACTION_FILTER, ACTION_FREEZE},
         .searches = true,
         .is_main = true,
         .rebuild = rebuild,

@@ -199,12 +199,11 @@ static void draw_bottom_line(const struct app *app, struct pen pen)
 	else if (app->mode == MODE_TYPING)
 		pen_put(&pen, STYLE_WARM, " Keys go to the program; Esc ends that.");
 	else
-		footer_draw(
-		        pen, class->footer, LENGTH(class->footer),
-		        (enum action[]){ACTION_HELP,
-		                        app->navigator.views.count > 1 ? ACTION_QUIT : ACTION_LEAVE,
-		                        ACTION_NONE},
-		        class->searches);
+		footer_draw(pen, class->footer, LENGTH(class->footer),
+		            app->navigator.views.count > 1
+		                    ? (enum action[]){ACTION_BACK, ACTION_HELP, ACTION_NONE}
+		                    : (enum action[]){ACTION_HELP, ACTION_LEAVE, ACTION_NONE},
+		            class->searches);
 }
 
 static char *compose_notice(const struct app *app)

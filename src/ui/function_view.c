@@ -137,8 +137,7 @@ static void draw(struct view *view, struct scene *scene, struct area area)
 }
 
 static const struct view_class function_class = {
-        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_SOURCE, ACTION_ASSEMBLY, ACTION_BACK,
-                   ACTION_FREEZE},
+        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_SOURCE, ACTION_ASSEMBLY, ACTION_FREEZE},
         .rebuild = rebuild,
         .draw = draw,
 };

@@ -57,7 +57,7 @@ static void draw(struct view *view, struct scene *scene, struct area area)
 
 static const struct view_class help_class = {
         .name = "Help",
-        .footer = {ACTION_PAGE_DOWN, ACTION_NEXT, ACTION_FILTER, ACTION_BACK},
+        .footer = {ACTION_PAGE_DOWN, ACTION_NEXT, ACTION_FILTER},
         .is_main = true,
         .rebuild = rebuild,
         .draw = draw,

@@ -134,7 +134,8 @@ static void draw_top_functions(const struct window *picked, struct area area)
 	pen_print(&pen, STYLE_BOLD, " %.2f to %.2f s", seconds_from_ns(picked->lens.from_ns),
 	          seconds_from_ns(picked->lens.to_ns));
 	pen_print(&pen, STYLE_PLAIN, "   %s samples", figure_count((double)picked->samples).text);
-	pen_put(&pen, STYLE_DIM, "   arrows move, Space starts a range, Enter shows it");
+	pen_put(&pen, STYLE_DIM,
+	        pen_room(&pen) >= 42 ? "   arrows move, Space starts a range" : "");
 
 	struct outline outline = query_outline(picked, false);
 	for (uint32_t i = 0; i < MIN(outline.rows.count, (uint32_t)area.height) &&
@@ -201,8 +202,7 @@ static bool handle(struct view *view, enum action action, struct navigator *navi
 
 static const struct view_class history_class = {
         .name = "History",
-        .footer = {ACTION_TOGGLE, ACTION_OPEN, ACTION_ZOOM_IN, ACTION_ZOOM_OUT, ACTION_WHOLE_RUN,
-                   ACTION_BACK},
+        .footer = {ACTION_OPEN, ACTION_ZOOM_IN, ACTION_ZOOM_OUT, ACTION_WHOLE_RUN},
         .is_main = true,
         .rebuild = rebuild,
         .draw = draw,

@@ -16,7 +16,7 @@ const struct binding key_table[] = {
 	{NULL, ACTION_FIRST, {'g', KEY_CODE_HOME}, "g Home", "first", "first row"},
 	{NULL, ACTION_LAST, {'G', KEY_CODE_END}, "G End", "last", "last row"},
 	{NULL, ACTION_NEXT, {'\t'}, "Tab", "next", "next pane, or next hot line"},
-	{NULL, ACTION_TOGGLE, {' '}, "Space", "select", "unfold a branch; in History, start a range"},
+	{NULL, ACTION_TOGGLE, {' '}, "Space", "unfold", "unfold a branch; in History, start a range"},
 	{NULL, ACTION_HOT_PATH, {'*'}, "*", "hot path", "follow the heaviest path down from here"},
 	{NULL, ACTION_ZOOM_IN, {'+', '='}, "+", "zoom in", "zoom in, in Flame and History"},
 	{NULL, ACTION_ZOOM_OUT, {'-'}, "-", "zoom out", "zoom out"},

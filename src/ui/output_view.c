@@ -42,7 +42,7 @@ static const char *read_line(const char *at, const char *end, char *line)
 			length -= length > 0;
 		else if (*at == '\t' && length + 8 < LINE_SIZE)
 			length += strlen(strcpy(line + length, &"        "[length % 8]));
-		else if (*at != '\r' && *at && length + 1 < LINE_SIZE)
+		else if (*at != '\r' && *at != '\a' && *at && length + 1 < LINE_SIZE)
 			line[length++] = *at;
 		at++;
 	}
@@ -91,7 +91,7 @@ static void draw(struct view *view, struct scene *scene, struct area area)
 
 static const struct view_class output_class = {
         .name = "Output",
-        .footer = {ACTION_TYPE, ACTION_INTERRUPT, ACTION_FILTER, ACTION_BACK},
+        .footer = {ACTION_TYPE, ACTION_INTERRUPT, ACTION_FILTER},
         .searches = true,
         .is_main = true,
         .shows_output = true,

@@ -174,8 +174,7 @@ static void deinit(struct view *view)
 
 static const struct view_class source_class = {
         .name = "source",
-        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_ASSEMBLY, ACTION_EDIT, ACTION_FILTER,
-                   ACTION_BACK},
+        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_ASSEMBLY, ACTION_EDIT, ACTION_FILTER},
         .searches = true,
         .rebuild = rebuild,
         .draw = draw,

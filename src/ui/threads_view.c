@@ -216,7 +216,7 @@ static void deinit(struct view *view)
 
 static const struct view_class threads_class = {
         .name = "Threads",
-        .footer = {ACTION_OPEN, ACTION_FILTER, ACTION_WALL, ACTION_FREEZE, ACTION_BACK},
+        .footer = {ACTION_OPEN, ACTION_FILTER, ACTION_WALL, ACTION_FREEZE},
         .is_main = true,
         .rebuild = rebuild,
         .draw = draw,

@@ -44,7 +44,7 @@ static void add_children(struct tree_view *self, const struct catalog *catalog, 
 	     child = self->tree.nodes.items[child].next_sibling) {
 		const struct call_node *node = &self->tree.nodes.items[child];
 		bool shown = under_match || matches(self, catalog, child);
-		if (node->total.weight <= 0 || (!shown && !self->leads_to_match[child]))
+		if (!shown && !self->leads_to_match[child])
 			continue;
 		bool open = node->first_child && is_open(self, child);
 		const char *sign = !node->first_child ? " " : open ? "▾" : "▸";
@@ -93,9 +93,7 @@ static void find_matches(struct tree_view *self, const struct catalog *catalog)
 	        self->view.pattern[0] ? allocate(self->tree.nodes.count, sizeof(bool)) : NULL;
 	if (!self->leads_to_match || self->bottom_up)
 		return;
-	AUTO_FREE bool *wanted = allocate(catalog->functions.count, sizeof *wanted);
-	for (uint32_t i = 0; i < catalog->functions.count; i++)
-		wanted[i] = view_passes(&self->view, catalog->functions.items[i].name);
+	AUTO_FREE bool *wanted = view_passing_functions(&self->view, catalog);
 	for (uint32_t node = self->tree.nodes.count - 1; node > 0; node--)
 		if (self->leads_to_match[node] || wanted[self->tree.nodes.items[node].function])
 			self->leads_to_match[self->tree.nodes.items[node].parent] = true;
@@ -177,9 +175,8 @@ static void deinit(struct view *view)
 
 #define TREE_CLASS(title)                                                                          \
 	{                                                                                          \
-		.name = (title),                                                                   \
-		.footer = {ACTION_HOT_PATH, ACTION_TOGGLE, ACTION_OPEN, ACTION_SOURCE,             \
-		           ACTION_FILTER,   ACTION_FREEZE, ACTION_BACK},                           \
+		.name = (title), .footer = {ACTION_HOT_PATH, ACTION_TOGGLE, ACTION_OPEN,           \
+		                            ACTION_SOURCE,   ACTION_FILTER, ACTION_FREEZE},        \
 		.is_main = true, .rebuild = rebuild, .draw = draw, .handle = handle,               \
 		.deinit = deinit,                                                                  \
 	}

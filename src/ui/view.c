@@ -72,6 +72,14 @@ bool view_passes(const struct view *view, const char *text)
 	return !view->pattern[0] || strcasestr(text, view->pattern);
 }
 
+bool *view_passing_functions(const struct view *view, const struct catalog *catalog)
+{
+	bool *passing = allocate(catalog->functions.count, sizeof *passing);
+	for (uint32_t i = 0; i < catalog->functions.count; i++)
+		passing[i] = view_passes(view, catalog->functions.items[i].name);
+	return passing;
+}
+
 struct view *navigator_top(const struct navigator *navigator)
 {
 	return ARRAY_LAST(navigator->views);

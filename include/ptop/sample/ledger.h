@@ -23,7 +23,8 @@ struct account {
 struct ledger {
 	struct target *target;
 	struct sample_queue *queue;
-	int64_t start_ns; /* of the profile, on now_ns's clock */
+	int64_t start_ns;   /* of the profile, on now_ns's clock */
+	int64_t settled_ns; /* when it was last settled, on the same clock */
 	int64_t period_ns;
 	struct coverage coverage;
 	bool sees_all; /* the clock runs on CPUs, not threads, so a thread's count is only chance */

@@ -72,6 +72,9 @@ void view_freshen(struct view *view, struct scene *scene);
 struct selection view_selection(const struct view *view);
 bool view_passes(const struct view *view, const char *text); /* its filter */
 
+bool *view_passing_functions(const struct view *view,
+                             const struct catalog *catalog); /* to be freed */
+
 struct view *navigator_top(const struct navigator *navigator);
 void navigator_push(struct navigator *navigator, struct view *view);
 void navigator_pop(struct navigator *navigator);
