@@ -14,8 +14,23 @@ libptop_a_SOURCES =
 check_PROGRAMS =
 LDADD = libptop.a -lcmocka
 
-check-local: ptop $(check_PROGRAMS)
+dist_man_MANS = man/ptop.1
+EXTRA_DIST = bootstrap docs tests
+
+.PHONY: test-programs bench accuracy
+test-programs: ptop $(check_PROGRAMS)
+
+check-local: test-programs
 	$(srcdir)/tests/run .
+
+bench: ptop
+	$(srcdir)/tests/bench/compare .
+	$(srcdir)/tests/bench/keys .
+	$(srcdir)/tests/bench/symbols .
+	$(srcdir)/tests/bench/files .
+
+accuracy: ptop
+	$(srcdir)/tests/bench/accuracy .
 
 include src/base/files.am
 include src/cli/files.am
@@ -27,3 +42,7 @@ include src/symbol/files.am
 include src/target/files.am
 include src/unwind/files.am
 include src/ui/files.am
+
+check_PROGRAMS += tests/unit/profile tests/unit/screens tests/unit/text
+tests_unit_profile_SOURCES = tests/unit/profile.c tests/unit/toy.c
+tests_unit_screens_SOURCES = tests/unit/screens.c tests/unit/toy.c
