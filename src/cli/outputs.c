@@ -25,13 +25,25 @@ void print_failure(FILE *stream, const struct failure *why)
 	print_clean(stream, "ptop: ", text);
 }
 
+static bool check_terminal(const struct format *format, int descriptor, struct failure *why)
+{
+	if (!format->binary || !isatty(descriptor))
+		return true;
+	fail(why, 0, "%s is binary, and would garble the terminal", format->name);
+	return suggest(why, "give -o FILE");
+}
+
 bool outputs_check(const struct options *options, struct failure *why)
 {
 	if (options->format && !format_choose(options->format, "", why))
 		return false;
+	if (options->format && !options->outputs.words.count)
+		return check_terminal(format_named(options->format),
+		                      options->command ? STDERR_FILENO : STDOUT_FILENO, why);
 	ARRAY_EACH (path, options->outputs.words) {
 		const struct format *format = format_choose(options->format, *path, why);
-		if (!format || !format_check_path(format, *path, why))
+		if (!format || !format_check_path(format, *path, why) ||
+		    (strcmp(*path, "-") == 0 && !check_terminal(format, STDOUT_FILENO, why)))
 			return false;
 	}
 	return true;

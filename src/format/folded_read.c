@@ -48,6 +48,12 @@ static struct span take_until(struct span *rest, char separator)
 	return trim(taken);
 }
 
+static bool starts_with(struct span span, const char *prefix)
+{
+	return span_length(span) >= strlen(prefix) &&
+	       memcmp(span.start, prefix, strlen(prefix)) == 0;
+}
+
 static bool take_suffix(struct span *span, const char *suffix)
 {
 	size_t length = strlen(suffix);
@@ -154,10 +160,10 @@ static bool read_line(struct folded *folded, struct span line)
 {
 	struct span frames = line;
 	double count, other;
-	if (line.start == line.end || *line.start == '#')
+	if (line.start == line.end || starts_with(line, "# "))
 		return true;
 	if (!take_count(&frames, &count))
-		return refuse_line(folded, line);
+		return *line.start == '#' || refuse_line(folded, line);
 	folded->stacks++;
 	folded->stacks_with_two_counts +=
 	        take_count(&(struct span){frames.start, frames.end}, &other);
@@ -177,8 +183,8 @@ static bool read_lines(struct folded *folded, struct span rest)
 		     import->path);
 		return suggest(import->why, "if it is UTF-16, save it again as UTF-8");
 	}
-	if (span_length(rest) >= 3 && memcmp(rest.start, BYTE_ORDER_MARK, 3) == 0)
-		rest.start += 3;
+	if (starts_with(rest, BYTE_ORDER_MARK))
+		rest.start += strlen(BYTE_ORDER_MARK);
 	for (folded->line = 1; rest.start < rest.end; folded->line++) {
 		struct span line = take_until(&rest, '\n');
 		if (memchr(line.start, '\r', span_length(line))) {

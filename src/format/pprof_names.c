@@ -9,7 +9,7 @@
 struct function_record {
 	const char *symbol;
 	uint32_t file, line;
-	uint32_t function; /* or NONE */
+	uint32_t function; /* the last that was made from it, or NONE */
 };
 
 struct names {
@@ -118,16 +118,20 @@ static struct frame address_frame(struct pprof_reader *reader, const struct loca
 	                      NONE, 0};
 }
 
-static uint32_t add_foreign_function(struct import *import, const struct function_record *record,
-                                     uint32_t module, bool inlined)
+static void make_foreign_function(struct import *import, struct function_record *record,
+                                  uint32_t module, bool inlined)
 {
-	uint32_t number = import_named_function(import, record->symbol, module, inlined);
-	struct function *function = &import->catalog->functions.items[number];
+	if (record->function != NONE) {
+		const struct function *last = &import->catalog->functions.items[record->function];
+		if (last->module == module && last->inlined == inlined)
+			return;
+	}
+	record->function = import_named_function(import, record->symbol, module, inlined);
+	struct function *function = &import->catalog->functions.items[record->function];
 	if (function->file == NONE) {
 		function->file = record->file;
 		function->line = record->line;
 	}
-	return number;
 }
 
 static struct frame read_frame(struct pprof_reader *reader, struct names *names,
@@ -140,12 +144,11 @@ static struct frame read_frame(struct pprof_reader *reader, struct names *names,
 	if (index >= names->functions.count || !*names->functions.items[index].symbol)
 		return address_frame(reader, location);
 
-	const struct function_record *found = &names->functions.items[index];
+	struct function_record *found = &names->functions.items[index];
 	uint32_t line = (uint32_t)record_number(&record, LINE_NUMBER);
-	uint32_t function = reader->own ? found->function
-	                                : add_foreign_function(reader->import, found,
-	                                                       location->module, inlined);
-	return (struct frame){function, line ? found->file : NONE, line};
+	if (!reader->own)
+		make_foreign_function(reader->import, found, location->module, inlined);
+	return (struct frame){found->function, line ? found->file : NONE, line};
 }
 
 static struct location describe_location(struct pprof_reader *reader, struct names *names,
@@ -181,7 +184,7 @@ static bool read_location(struct pprof_reader *reader, struct bytes message, voi
 		if (field.number != LOCATION_LINE)
 			continue;
 		if (count == LENGTH(lines))
-			return import_exceeds(import, LENGTH(lines),
+			return import_exceeds(import, IMPORT_MAX_INLINE_DEPTH,
 			                      "calls inlined at one address");
 		lines[count++] = field.bytes;
 	}

@@ -17,6 +17,7 @@ struct format {
 	const char *name;
 	const char *patterns[3]; /* of file names, for fnmatch */
 	format_writer *write;
+	bool binary;
 	const char *companion_suffix; /* of a second file that goes beside the first, or NULL */
 	format_writer *write_companion;
 	char *(*advise)(const struct report *report,

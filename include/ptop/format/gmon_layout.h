@@ -24,4 +24,4 @@ struct gmon_place {
 };
 
 struct gmon_place gmon_place_of(const struct gmon_layout *layout, const struct catalog *catalog,
-                                uint32_t location);
+                                uint32_t number); /* of a location */
