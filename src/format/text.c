@@ -77,7 +77,7 @@ static void write_function(FILE *stream, const struct window *window, const stru
 	const char *module = function_module(window->catalog, row->function)->name;
 	write_shares(stream, window, row->self, row->total);
 	if (row->host != NONE)
-		fprintf(stream, "   %s  [inlined]\n", name);
+		fprintf(stream, "   %s  (inlined)\n", name);
 	else
 		fprintf(stream, " %s%s%s%s\n", name, *module ? "  (" : "", module,
 		        *module ? ")" : "");
