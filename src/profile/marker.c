@@ -28,9 +28,8 @@ static const struct {
                  "Time in which a thread could have run, but every CPU that it may use was busy."},
         [MARKER_DISK] = {"[waiting for disk]",
                          "Time in uninterruptible sleep, nearly always on storage."},
-        [MARKER_STOPPED] =
-                {"[stopped]",
-                 "Time in which the job was stopped, by Ctrl-Z, a signal or a debugger."},
+        [MARKER_STOPPED] = {"[stopped]", "Time in which the thread was stopped: by Ctrl-Z, a "
+                                         "signal, a debugger, or one of ptop's own brief stops."},
         [MARKER_BLOCKED] = {"[blocked]", "Time asleep whose stack was not seen: the waits were too "
                                          "brief, or ptop may not read the thread's memory."},
 };

@@ -146,7 +146,7 @@ static void close_perf(struct sampling *sampling)
 static bool open_events(struct sampling *sampling, struct failure *why)
 {
 	struct perf *perf = sampling->backend;
-	if (!perf_rings_open(&perf->rings, why))
+	if (!perf_rings_open(&perf->rings, sampling->ledger.period_ns, why))
 		return false;
 	perf->sees_kernel = is_allowed(0, -1);
 	perf->may_go_wide = !sampling->target->only_tid &&

@@ -1,5 +1,6 @@
 #include "ptop/sample/perf_rings.h"
 
+#include "ptop/base/clock.h"
 #include "ptop/base/file.h"
 
 #include <errno.h>
@@ -10,8 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define ALL_RINGS_SIZE (8 * MIB)
-#define LARGEST_RING (4 * MIB)
+#define ALL_RINGS_SIZE (4 * MIB) /* for each kHz */
+#define MOST_FOR_RINGS (64 * MIB)
 #define FREE_RING (512 * KIB) /* what the kernel grants each user for each CPU */
 #define SMALLEST_RING (16 * KIB)
 #define LARGEST_RECORD (64 * KIB)
@@ -81,13 +82,14 @@ static bool map_rings(struct perf_rings *rings, struct failure *why)
 	return rings->rings.count > 0 || fail(why, ENODEV, "perf_event_open");
 }
 
-bool perf_rings_open(struct perf_rings *rings, struct failure *why)
+bool perf_rings_open(struct perf_rings *rings, int64_t period_ns, struct failure *why)
 {
-	*rings = (struct perf_rings){.size = LARGEST_RING,
+	size_t budget = ALL_RINGS_SIZE * (size_t)MAX(MILLISECOND / period_ns, 1);
+	*rings = (struct perf_rings){.size = MOST_FOR_RINGS,
 	                             .epoll = epoll_create1(EPOLL_CLOEXEC),
 	                             .joined = allocate(LARGEST_RECORD, 1)};
 	while (rings->size > FREE_RING &&
-	       rings->size * (size_t)sysconf(_SC_NPROCESSORS_ONLN) > ALL_RINGS_SIZE)
+	       rings->size * (size_t)sysconf(_SC_NPROCESSORS_ONLN) > MIN(budget, MOST_FOR_RINGS))
 		rings->size /= 2;
 
 	for (; !map_rings(rings, why); rings->size /= 2) {

@@ -7,8 +7,9 @@
 /* The least share of recent time, and the least samples, that make a function worth the work. */
 #define HOT_SHARE 0.01
 #define HOT_SAMPLES 4
-#define COSTLY_SHARE 0.05
-#define COSTLY_SAMPLES 25
+/* The same for the whole of a module whose debug info is costly to open. */
+#define COSTLY_SHARE 0.3
+#define COSTLY_SAMPLES 60
 
 struct heat {
 	double weight;
@@ -45,12 +46,27 @@ static double measure_heat(const struct catalog *catalog, const struct profile *
 	return sum;
 }
 
-static bool is_hot(struct resolver *resolver, uint32_t module, struct heat heat, double sum)
+static bool exceeds(struct heat heat, double least_weight, uint32_t least_samples)
 {
-	if (heat.weight < HOT_SHARE * sum || heat.samples < HOT_SAMPLES)
-		return false;
-	return (heat.weight >= COSTLY_SHARE * sum && heat.samples >= COSTLY_SAMPLES) ||
-	       !resolver_is_costly(resolver, module);
+	return heat.weight >= least_weight && heat.samples >= least_samples;
+}
+
+/* Cools the functions that are not worth the work. */
+static void keep_hot(struct resolver *resolver, struct heat *heats, double sum)
+{
+	const struct catalog *catalog = &resolver->book.catalog;
+	AUTO_FREE struct heat *modules = allocate(catalog->modules.count, sizeof *modules);
+	for (uint32_t i = 0; i < catalog->functions.count; i++) {
+		modules[catalog->functions.items[i].module].weight += heats[i].weight;
+		modules[catalog->functions.items[i].module].samples += heats[i].samples;
+	}
+	for (uint32_t i = 0; i < catalog->functions.count; i++) {
+		uint32_t module = catalog->functions.items[i].module;
+		if (!exceeds(heats[i], HOT_SHARE * sum, HOT_SAMPLES) ||
+		    (!exceeds(modules[module], COSTLY_SHARE * sum, COSTLY_SAMPLES) &&
+		     resolver_is_costly(resolver, module)))
+			heats[i].weight = 0;
+	}
 }
 
 static bool detail_hot(const struct detailer *detailer, struct resolver *resolver,
@@ -59,12 +75,12 @@ static bool detail_hot(const struct detailer *detailer, struct resolver *resolve
 	const struct catalog *catalog = &resolver->book.catalog;
 	AUTO_FREE struct heat *heats = allocate(catalog->functions.count, sizeof *heats);
 	double sum = measure_heat(catalog, profile, heats);
+	keep_hot(resolver, heats, sum);
 
 	ARRAY(struct candidate) candidates = {0};
 	for (uint32_t i = detailer->all_done_below; i < catalog->locations.count; i++) {
 		struct heat heat = heats[real_function(catalog, i)];
-		if (!catalog->locations.items[i].detailed &&
-		    is_hot(resolver, catalog->locations.items[i].module, heat, sum))
+		if (!catalog->locations.items[i].detailed && heat.weight > 0)
 			ARRAY_PUSH(candidates, {(uint64_t)(sum - heat.weight), i});
 	}
 	ARRAY_SORT(candidates, compare_leading_key);

@@ -103,13 +103,14 @@ test_a_stack_that_cannot_be_finished_hangs_under_cut() {
 
 wall_time_is_right_with() {
 	need_backend "$1" "${UNPRIVILEGED[@]}"
-	measure unprivileged ptop --wall --backend "$1" -- "$(workload waits "${@:2}")" 2
+	measure unprivileged ptop -o out.folded --wall --backend "$1" -- "$(workload waits "${@:2}")" 2
 	assert_true_share wait_for_reply
 	assert_true_share back_off
 	assert_true_share parse
-	assert_share out.json main 100
+	assert_json out.json '.cut_pct < 1'
 	assert_contains said 'interrupted 0'
-	assert_json out.json '.mode == "wall" and .functions[0].name == "[in epoll_wait]"'
+	assert_json out.json '.mode == "wall"'
+	assert_contains out.folded '^_start;.*;main;wait_for_reply;epoll_wait;\[in epoll_wait\] '
 }
 
 test_wall_time_on_perf() {

@@ -64,7 +64,7 @@ test_walk_through_every_view() {
 	step Left Left Left Left Left Left Left '▸'
 	step c 'ITS CALLERS'
 	step F '^›main'
-	step Down Down Enter '^›physics::Solver<double>::collide {60}'
+	step Down Down Enter '^›physics::Solver<double>::collide$'
 	step Enter '^›.*BURN\(50000\)'
 	step t 'inlined +running +main'
 	step j Enter 'thread inlined [0-9]+'

@@ -59,8 +59,11 @@ int compare_leading_key(const void *left, const void *right);
 #define ARRAY_PUSH(array, ...)                                                                     \
 	({                                                                                         \
 		__typeof__(*(array).items) pushed_ = __VA_ARGS__;                                  \
-		ARRAY_RESIZE(array, (array).count + 1);                                            \
-		(array).items[(array).count - 1] = pushed_;                                        \
+		if ((array).count >= (array).capacity || !(array).items)                           \
+			(array).items =                                                            \
+			        array_extend((array).items, &(array).capacity, (array).count,      \
+			                     (array).count + 1, sizeof *(array).items);            \
+		(array).items[(array).count++] = pushed_;                                          \
 		&(array).items[(array).count - 1];                                                 \
 	})
 

@@ -25,7 +25,7 @@ struct perf_rings {
 struct perf_event_attr perf_common_attributes(uint64_t software_event);
 int perf_open(struct perf_event_attr *attributes, pid_t tid, int cpu);
 
-bool perf_rings_open(struct perf_rings *rings, struct failure *why);
+bool perf_rings_open(struct perf_rings *rings, int64_t period_ns, struct failure *why);
 void perf_rings_close(struct perf_rings *rings);
 
 typedef void perf_visitor(const struct perf_event_header *record, int64_t time_ns, int cpu,
