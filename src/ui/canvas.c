@@ -100,7 +100,7 @@ static void put_character(struct pen *pen, enum style style, wchar_t character)
 	int width = wcwidth(character);
 	for (int i = 0; i < width && pen->x + width <= pen->end; i++)
 		pen->canvas->cells[pen->y * pen->canvas->width + pen->x + i] =
-		        (struct cell){i ? 0 : character, (uint8_t)style, false};
+		        (struct cell){.character = i ? 0 : character, .style = (uint8_t)style};
 	pen->x += width;
 }
 
@@ -143,21 +143,29 @@ void pen_fill(struct pen *pen, enum style style, const char *character)
 		pen_put(pen, style, character);
 }
 
+static void put_graph(struct pen *pen, enum style style, wchar_t character)
+{
+	put_character(pen, style, character);
+	if (pen->x <= pen->end)
+		pen->canvas->cells[pen->y * pen->canvas->width + pen->x - 1].is_graph = true;
+}
+
 void pen_bar(struct pen *pen, int width, enum style style, double fraction)
 {
 	int eighths = (int)lround(CLAMP(fraction, 0, 1) * width * 8);
 	for (int i = 0; i < width; i++, eighths -= 8)
-		put_character(pen, style, L" ▏▎▍▌▋▊▉█"[CLAMP(eighths, 0, 8)]);
+		put_graph(pen, style, L" ▏▎▍▌▋▊▉█"[CLAMP(eighths, 0, 8)]);
 }
 
 void pen_level(struct pen *pen, enum style style, double fraction)
 {
-	put_character(pen, style,
-	              L" ▁▂▃▄▅▆▇█"[fraction > 0 ? CLAMP(lround(fraction * 8), 1, 8) : 0]);
+	put_graph(pen, style, L" ▁▂▃▄▅▆▇█"[fraction > 0 ? CLAMP(lround(fraction * 8), 1, 8) : 0]);
 }
 
 void pen_select(struct pen pen)
 {
-	for (; pen.x < pen.end; pen.x++)
-		pen.canvas->cells[pen.y * pen.canvas->width + pen.x].selected = true;
+	for (; pen.x < pen.end; pen.x++) {
+		struct cell *cell = &pen.canvas->cells[pen.y * pen.canvas->width + pen.x];
+		cell->selected = !cell->is_graph;
+	}
 }

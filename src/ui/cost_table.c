@@ -139,9 +139,10 @@ void cost_table_draw(struct view *view, struct scene *scene, struct area area,
 	        .bar_width = width >= 100  ? 12
 	                     : width >= 60 ? 8
 	                                   : 0,
-	        .module_width = width >= 140  ? 24
-	                        : width >= 72 ? 14
-	                                      : 0,
+	        .module_width = width >= 140   ? 26
+	                        : width >= 104 ? 20
+	                        : width >= 72  ? 14
+	                                       : 0,
 	        .longest_bar = 1,
 	};
 	struct list *list = &view->list;

@@ -86,9 +86,10 @@ static void rebuild(struct view *view, struct scene *scene)
 	self->tree = call_tree_top_down(scene->window);
 	self->boxes.count = 0;
 	self->zoomed = find_path(&self->tree, self->zoomed_path, 0);
-	select_node(self, self->selected_path
-	                          ? find_path(&self->tree, self->selected_path, self->zoomed)
-	                          : descend(&self->tree, 0, 0.9));
+	/* Paths change when inlined calls arrive. */
+	uint32_t selected =
+	        self->selected_path ? find_path(&self->tree, self->selected_path, NONE) : NONE;
+	select_node(self, selected == NONE ? descend(&self->tree, self->zoomed, 0.9) : selected);
 	if (view->pattern[0])
 		self->matched = sum_matches(view, scene->window);
 }
@@ -196,7 +197,7 @@ static void draw(struct view *view, struct scene *scene, struct area area)
 	detail_pane_draw(scene, &area, view->subject);
 	draw_summary(self, scene->window, area_pen(area_take_top(&area, 1), 0));
 	self->first_depth = MAX(
-	        CLAMP(self->first_depth, selected->depth - area.height / 2, selected->depth - 1),
+	        CLAMP(self->first_depth, selected->depth - area.height / 3, selected->depth - 1),
 	        0);
 	ARRAY_EACH (box, self->boxes)
 		draw_box(self, scene->window->catalog, box, area);

@@ -7,7 +7,7 @@
 
 struct tree_view {
 	struct view view;
-	bool bottom_up;
+	bool bottom_up, settled;
 	struct call_tree tree;
 	struct interner paths;
 	ARRAY(bool) open;     /* by path */
@@ -113,19 +113,20 @@ static void open_at_first(struct tree_view *self)
 		set_open(self, start, true);
 	if (start)
 		list_follow(&self->view.list, self->tree.nodes.items[start].path);
-	self->view.subject = NO_SELECTION;
 }
 
 static void rebuild(struct view *view, struct scene *scene)
 {
 	struct tree_view *self = container_of(view, struct tree_view, view);
-	bool was_empty = self->tree.nodes.count <= 1;
+
 	ARRAY_FREE(self->tree.nodes);
 	self->tree = self->bottom_up ? call_tree_bottom_up(scene->window)
 	                             : call_tree_top_down(scene->window);
 	find_matches(self, scene->window->catalog);
-	if (was_empty)
+	if (!self->settled)
 		open_at_first(self);
+	/* Paths change when inlined calls arrive, and close what was open. */
+	self->settled |= self->tree.nodes.count > 1 && scene->window->snapshot->detailed;
 	list_rows(self, scene->window->catalog);
 }
 

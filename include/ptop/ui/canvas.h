@@ -26,6 +26,7 @@ struct cell {
 	wchar_t character; /* 0 in the second half of a wide one */
 	uint8_t style;
 	bool selected;
+	bool is_graph; /* reversed, a bar would look like its own absence */
 };
 
 struct canvas {
