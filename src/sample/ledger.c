@@ -194,6 +194,11 @@ static void read_clocks(struct ledger *ledger, bool thorough)
 		if (!is_inherited(ledger, process))
 			ledger->retired_ns +=
 			        MAX(account->total_ns, account->base_ns + account->accounted_ns);
+		/* Children that are gone too went the same way; living ones tell their new parent.
+		 */
+		EACH_PROCESS (child, ledger->target)
+			if (child->parent == process->pid)
+				child->parent = process->parent;
 		target_remove_process(ledger->target, process);
 	}
 	ledger->charged_ns = total_ns + ledger->retired_ns - ledger->base_ns;

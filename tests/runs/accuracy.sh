@@ -53,7 +53,7 @@ test_short_lived_threads_have_their_row_unprivileged() {
 
 test_short_lived_processes_are_accounted_for() {
 	local loop prefix
-	loop="for i in \$(seq 300); do $(workload phases) 0.0005; done >/dev/null; times"
+	loop="for i in \$(seq 100); do ($(workload phases) 0.0005; $(workload phases) 0.01; true); done >/dev/null; times"
 	for prefix in env unprivileged; do
 		measure "$prefix" ptop -- bash -c "$loop"
 		assert_json out.json "(.total_ns / 1e9 - $(tr -c '0-9.\n' ' ' <said |
