@@ -64,12 +64,12 @@ struct target {
 	long last_pids[2];
 };
 
-#define EACH_PROCESS(process, target)                                                              \
-	for (struct process *process = (target)->processes, *next_##process;                       \
-	     (process) && (next_##process = (process)->hh.next, true); (process) = next_##process)
-#define EACH_THREAD(thread, target)                                                                \
-	for (struct thread *thread = (target)->threads, *next_##thread;                            \
-	     (thread) && (next_##thread = (thread)->hh.next, true); (thread) = next_##thread)
+#define EACH_PROCESS(item, target)                                                                 \
+	for (struct process *item = (target)->processes, *next_##item;                             \
+	     (item) && (next_##item = (item)->hh.next, true); (item) = next_##item)
+#define EACH_THREAD(item, target)                                                                  \
+	for (struct thread *item = (target)->threads, *next_##item;                                \
+	     (item) && (next_##item = (item)->hh.next, true); (item) = next_##item)
 
 void target_deinit(struct target *target);
 
