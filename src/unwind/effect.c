@@ -74,6 +74,7 @@ static struct effect effect_of(const struct instruction *instruction, int64_t wo
 	unsigned named = register_field(instruction), operand = operand_field(instruction);
 	switch (instruction->opcode) {
 	case 0x01: /* add */
+		return (struct effect){operand == SP ? EFFECT_VARIES : EFFECT_SUM, 0};
 	case 0x29: /* sub */
 		return effect_if(operand == SP, EFFECT_VARIES);
 	case 0x03:

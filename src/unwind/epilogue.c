@@ -11,7 +11,8 @@
 struct path {
 	uint64_t elf_addr;
 	int64_t sp, highest_sp, sp_at_call;
-	uint32_t restored; /* a bit for each register */
+	enum effect_kind previous; /* the last that was not EFFECT_NONE */
+	uint32_t restored;         /* a bit for each register */
 	int64_t slots[MAX_REGISTERS];
 };
 
@@ -53,15 +54,21 @@ static bool advance(struct search *search, struct path *path, struct effect effe
 	case EFFECT_JUMP:
 		path->elf_addr += (uint64_t)effect.amount;
 		break;
+	case EFFECT_INDIRECT_JUMP: /* one of its cases follows a switch, but anything follows a tail
+	                              call */
+		if (path->previous != EFFECT_SUM)
+			return false;
+		break;
 	case EFFECT_FROM_FP:
 	case EFFECT_VARIES:
 	case EFFECT_REACH_LIMIT:
-	case EFFECT_INDIRECT_JUMP:
+
 	case EFFECT_TRAP:
 		return false;
 	default:
 		break;
 	}
+	path->previous = effect.kind == EFFECT_NONE ? path->previous : effect.kind;
 	path->highest_sp = MAX(path->highest_sp, path->sp);
 	return true;
 }

@@ -91,9 +91,10 @@ check_signal_frames() {
 	done
 }
 
+# perf copies one stack only, so its first samples are cut, until ptop turns to stopping the thread.
 check_alternate_signal_stack() {
 	profile --backend "$1" -- "$(workload binaries/handler)" 0.6 alternate
-	assert_stacks ';on_signal' '^_start;.*;main;interrupted;.*;on_signal'
+	assert_stacks ';on_signal' '^_start;.*;main;interrupted;.*;on_signal' "$2"
 }
 
 test_unloading_on_perf() {
@@ -168,12 +169,12 @@ test_signal_frames_on_ptrace() {
 
 test_alternate_signal_stack_on_perf() {
 	need_backend perf
-	check_alternate_signal_stack perf
+	check_alternate_signal_stack perf 80
 }
 
 test_alternate_signal_stack_on_ptrace() {
 	need_backend ptrace
-	check_alternate_signal_stack ptrace
+	check_alternate_signal_stack ptrace 99
 }
 
 test_library_written_over_in_place() {

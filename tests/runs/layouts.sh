@@ -235,14 +235,15 @@ test_clones_and_folded_code() {
 	assert_json out.json 'any(.functions[]; .name == "twin_a" and (.note | test("twin_b")))'
 }
 
-# Its C library has no unwind tables.
+# Its C library has no unwind tables. The few instructions that lead only to a tail call through a
+# pointer are cut.
 test_musl() {
 	for flag in -static -pie; do
 		build musl-gcc program formatter.c $flag
 		profile -- ./program 0.3
 		assert_stacks ';compare' ';work;sort;qsort.*;compare'
-		assert_stacks 'printf' ';work;format;snprintf'
-		assert_json out.json '.cut_pct < 1'
+		assert_stacks 'printf' ';work;format;snprintf' 97
+		assert_stacks ';work|^.cut' ';work' 97
 	done
 }
 

@@ -36,13 +36,13 @@ line_share() {
 		"[.lines[] | select((\"/\" + .file | endswith(\$file)) and .line == \$line) | .${3:-total}_pct] | add // 0" out.json
 }
 
-# assert_stacks WHICH SHAPE: some stacks match WHICH; of those, 99% are whole, and every whole one
-# matches SHAPE.
+# assert_stacks WHICH SHAPE [PERCENT]: some stacks match WHICH; of those, 99% or PERCENT are whole,
+# and every whole one matches SHAPE.
 assert_stacks() {
-	WHICH=$1 SHAPE=$2 awk '$0 !~ ENVIRON["WHICH"] { next }
+	WHICH=$1 SHAPE=$2 awk -v least="${3:-99}" '$0 !~ ENVIRON["WHICH"] { next }
 		/^\[cut/ { cut += $NF; next }
 		{ whole += $NF; wrong += $0 !~ ENVIRON["SHAPE"] }
-		END { exit !(whole > 99 * cut && !wrong) }' out.folded ||
+		END { exit !(100 * whole > least * (whole + cut) && !wrong) }' out.folded ||
 		fail "stacks with /$1/ are not /$2/:"$'\n'"$({ grep -E -- "$1" out.folded || cat out.folded; } | sed -E 's/;[^;]*_.k.//g' | cut -c-300 | sort -u -t' ' -k1,1 | head -12)"
 }
 

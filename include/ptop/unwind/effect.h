@@ -14,6 +14,7 @@ enum effect_kind {
 	EFFECT_SET_LIMIT, /* limit = sp + amount */
 	EFFECT_ADD_TO_LIMIT,
 	EFFECT_REACH_LIMIT,
+	EFFECT_SUM, /* of two other registers, as before the jump of a switch */
 	EFFECT_CALL,
 	EFFECT_BRANCH, /* by amount, from the instruction's end */
 	EFFECT_JUMP,   /* the same */
