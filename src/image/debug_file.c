@@ -12,6 +12,7 @@
 #include <zlib.h>
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
+#define MAX_CHECKSUMMED_SIZE (4096 * MIB) /* a sparse file could take hours */
 #define MAX_EMBEDDED_SIZE (128 * MIB)
 
 struct search {
@@ -52,7 +53,8 @@ static bool is_wanted(const struct search *search, int descriptor)
 
 	size_t size = 0;
 	const char *bytes = elf_rawfile(elf, &size);
-	return !search->checksum || crc32_z(0, (const Bytef *)bytes, size) == *search->checksum;
+	return !search->checksum || (size <= MAX_CHECKSUMMED_SIZE &&
+	                             crc32_z(0, (const Bytef *)bytes, size) == *search->checksum);
 }
 
 /* Takes over the path. */

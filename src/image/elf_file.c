@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define MAX_SEGMENTS 64 /* they are searched for each instruction that is followed */
+
 Elf *elf_file_open(int descriptor)
 {
 	elf_version(EV_CURRENT);
@@ -71,7 +73,7 @@ struct bytes elf_file_bytes_at(Elf *elf, uint64_t elf_addr)
 	size_t file_size = 0;
 	const uint8_t *file = (const uint8_t *)elf_rawfile(elf, &file_size);
 	GElf_Phdr segment;
-	for (int i = 0; file && gelf_getphdr(elf, i, &segment); i++) {
+	for (int i = 0; file && i < MAX_SEGMENTS && gelf_getphdr(elf, i, &segment); i++) {
 		uint64_t into = elf_addr - segment.p_vaddr;
 		if (segment.p_type == PT_LOAD && into < segment.p_filesz &&
 		    segment.p_offset < file_size &&

@@ -10,6 +10,7 @@
 
 #define REREAD_NS (20 * MILLISECOND)
 #define MAX_MAP_SIZE (512 * MIB)
+#define CHUNK_SIZE (256 * KIB)
 #define MAX_OVERLAPS 4096
 
 static void add_line(struct jit_map *map, char *line)
@@ -33,6 +34,19 @@ static uint64_t checksum_before(int descriptor, off_t offset)
 	return crc32_z(0, bytes, (size_t)MAX(length, 0));
 }
 
+/* Returns how many bytes are done with. A line that fills the chunk is passed over. */
+static off_t read_chunk(struct jit_map *map, int descriptor, char *chunk)
+{
+	ssize_t size = pread(descriptor, chunk, CHUNK_SIZE, map->bytes_read);
+	char *line = chunk;
+	for (char *end; size > 0 && (end = memchr(line, '\n', (size_t)(chunk + size - line)));
+	     line = end + 1) {
+		*end = '\0';
+		add_line(map, line);
+	}
+	return line == chunk && size == CHUNK_SIZE ? size : line - chunk;
+}
+
 static void read_new_lines(struct jit_map *map, const struct image *image)
 {
 	AUTO_CLOSE int descriptor = origin_open(image->origin, image->path, REACH_TARGET);
@@ -52,15 +66,10 @@ static void read_new_lines(struct jit_map *map, const struct image *image)
 	if (status.st_size <= map->bytes_read)
 		return;
 
-	size_t size;
-	lseek(descriptor, map->bytes_read, SEEK_SET);
-	AUTO_FREE char *text = file_read_all(descriptor, MAX_MAP_SIZE, &size);
-	for (char *line = text, *end;
-	     text && (end = memchr(line, '\n', size - (size_t)(line - text))); line = end + 1) {
-		*end = '\0';
-		add_line(map, line);
-		map->bytes_read += end + 1 - line;
-	}
+	AUTO_FREE char *chunk = allocate(CHUNK_SIZE, 1);
+	for (off_t done;
+	     map->bytes_read < status.st_size && (done = read_chunk(map, descriptor, chunk));)
+		map->bytes_read += done;
 	map->tail_checksum = checksum_before(descriptor, map->bytes_read);
 	ARRAY_SORT(map->entries, compare_leading_key);
 }

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 
 #define MAX_SOURCE_SIZE (64 * MIB)
+#define MAX_LINES 2000000
 #define TAB_WIDTH 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -87,7 +88,7 @@ static void split_lines(struct source *source, char *text, size_t size)
 	if (text_starts_with(text, BYTE_ORDER_MARK))
 		text += strlen(BYTE_ORDER_MARK);
 
-	while (text < end) {
+	while (text < end && source->lines.count < MAX_LINES) {
 		char *line_end = text + strcspn(text, "\r\n");
 		char *next = line_end + (text_starts_with(line_end, "\r\n") ? 2 : 1);
 		*line_end = '\0';

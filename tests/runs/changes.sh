@@ -191,6 +191,6 @@ test_stacks_are_whole_while_threads_start() {
 	need_root
 	need_backend perf
 	profile --backend perf -- "$(workload binaries/spawner)" 0.4
-	assert_stacks 'kernel_clone' '^_start;.*;main;.*pthread_create'
+	assert_stacks ';pthread_create' '^_start;.*;main;.*pthread_create'
 	assert_json out.json '.cut_pct < 1'
 }

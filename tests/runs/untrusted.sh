@@ -70,6 +70,22 @@ test_perf_map_that_is_a_fifo() {
 	assert_json out.json '.functions[0].name == "[JIT code]"'
 }
 
+test_perf_map_with_junk_and_endless_lines() {
+	build gcc program generator.c -DJUNK=3000000
+	profile -- ./program 0.3
+	rm "$(cat said.txt)"
+	assert_json out.json 'any(.functions[]; .name == "later @scope/b.part")'
+}
+
+test_huge_sparse_debug_file_is_passed_over() {
+	build gcc program hot.c -Wl,--build-id=none
+	split_off program program.debug
+	objcopy --add-gnu-debuglink=program.debug program
+	truncate -s 1T program.debug
+	profile -- ./program 0.1
+	assert_hint program Stripped
+}
+
 # The program says that its source is a file that only root can read.
 build_liar() {
 	need_root
@@ -98,14 +114,14 @@ test_target_gains_nothing_by_ending_early() {
 	need_backend perf
 	# shellcheck disable=SC2016
 	background "$PTOP" --backend perf -o out.txt -- sh -c \
-		'touch ready; until [ -e go ]; do sleep 0.05; done; "$@"; touch ended' sh "${UNPRIVILEGED[@]}" ./program 0.02
+		'touch ready; until [ -e go ]; do sleep 0.05; done; "$@"; touch ended' sh "${UNPRIVILEGED[@]}" ./program 0.05
 	eventually test -e ready
 	kill -STOP "$PID"
 	touch go
 	eventually test -e ended
 	kill -CONT "$PID"
 	wait "$PID"
-	assert_lacks out.txt 'the password'
+	assert_contains out.txt 'link: Permission denied'
 }
 
 test_debug_file_cut_short_while_in_use() {

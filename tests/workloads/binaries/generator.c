@@ -13,6 +13,9 @@ static NOINLINE void run(char *code, const char *name, const char *mode, int64_t
 	char path[32];
 	snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
 	FILE *map = fopen(path, mode);
+#ifdef JUNK
+	fprintf(map, "%*s\n-1 -1\nzz 1 name\n\n", JUNK, "x");
+#endif
 	fprintf(map, "%lx %zx %s\n", (unsigned long)code, sizeof spin, name);
 	fclose(map);
 	while (now_ns() < end)
