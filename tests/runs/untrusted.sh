@@ -113,8 +113,8 @@ test_target_gains_nothing_by_ending_early() {
 	build_liar
 	need_backend perf
 	# shellcheck disable=SC2016
-	background "$PTOP" --backend perf -o out.txt -- sh -c \
-		'touch ready; until [ -e go ]; do sleep 0.05; done; "$@"; touch ended' sh "${UNPRIVILEGED[@]}" ./program 0.05
+	background "$PTOP" --backend perf -F 200 -o out.txt -- sh -c \
+		'touch ready; until [ -e go ]; do sleep 0.05; done; "$@"; touch ended' sh "${UNPRIVILEGED[@]}" ./program 0.4
 	eventually test -e ready
 	kill -STOP "$PID"
 	touch go
