@@ -13,6 +13,8 @@
 #define FAULT_NS (2 * MICROSECOND)   /* a stop does not disturb a page fault */
 #define BULK_WRITE (16 * KIB)
 #define REMEMBER_NS (5 * SECOND)
+#define CLOCK_LAG_NS (2 * MILLISECOND) /* the usual lag of a running thread's clock */
+#define PATIENCE 5 /* samples given up in each REMEMBER_NS to learn why a thread sleeps */
 
 struct usage {
 	int64_t cpu_ns, kernel_ns;
@@ -23,6 +25,11 @@ struct thread_record {
 	struct usage window_start;
 	int64_t looked_at_cpu_ns;
 	int64_t bulk_until_ns;
+	struct task_times times; /* when last asked whether to wait */
+	int64_t asked_at_ns;
+	uint64_t sleeps;
+	int64_t patience_renewed_ns;
+	uint32_t patience;
 	bool in_kernel, harmed;
 };
 
@@ -35,6 +42,15 @@ struct process_record {
 static struct thread_record *thread_record(struct thread *thread)
 {
 	return ATTACHED(thread, SLOT_CAUTION, struct thread_record, NULL);
+}
+
+/* The kernel counts each stop as a sleep. */
+static uint64_t count_sleeps(const struct thread *thread)
+{
+	AUTO_FREE char *status =
+	        file_read_text("/proc/%d/task/%d/status", thread->process->pid, thread->tid);
+	uint64_t switches = procfs_number(status, "voluntary_ctxt_switches", 10);
+	return switches - MIN(switches, thread->stops_taken);
 }
 
 static struct usage read_usage(const struct thread *thread)
@@ -50,17 +66,14 @@ static struct usage read_usage(const struct thread *thread)
 	        .faults = stat.faults,
 	        .written = procfs_number(io, "wchar", 10),
 	        .writes = procfs_number(io, "syscw", 10),
+	        .sleeps = count_sleeps(thread),
 	};
 }
 
 /* A write is cut short only where it has to wait, and so only in a thread that sleeps. */
-static bool has_slept(const struct thread *thread, struct usage *usage, const struct usage *start)
+static bool has_slept(const struct usage *usage, const struct usage *start)
 {
-	AUTO_FREE char *status =
-	        file_read_text("/proc/%d/task/%d/status", thread->process->pid, thread->tid);
-	usage->sleeps = procfs_number(status, "voluntary_ctxt_switches", 10);
-	return usage->sleeps - start->sleeps >
-	       MAX((usage->writes - start->writes) / 4, 2) + thread->stops_taken;
+	return usage->sleeps > start->sleeps + MAX((usage->writes - start->writes) / 4, 2);
 }
 
 static void look(struct thread *thread, struct thread_record *record, int64_t now)
@@ -73,7 +86,7 @@ static void look(struct thread *thread, struct thread_record *record, int64_t no
 	bool bulk = usage.written - start->written > BULK_WRITE * (usage.writes - start->writes);
 
 	record->looked_at_cpu_ns = usage.cpu_ns;
-	if (has_slept(thread, &usage, start) && bulk)
+	if (has_slept(&usage, start) && bulk)
 		record->bulk_until_ns = now + REMEMBER_NS;
 	if (cpu_ns < WINDOW_NS) {
 		record->in_kernel |= bulk && start->cpu_ns == 0;
@@ -81,7 +94,6 @@ static void look(struct thread *thread, struct thread_record *record, int64_t no
 	}
 	record->in_kernel = calls_ns > cpu_ns * (record->in_kernel ? 25 : 45) / 100;
 	record->window_start = usage;
-	thread->stops_taken = 0;
 }
 
 enum stop_risk caution_judge(struct thread *thread, int64_t now)
@@ -97,6 +109,38 @@ enum stop_risk caution_judge(struct thread *thread, int64_t now)
 	if (now < record->bulk_until_ns)
 		return STOP_IN_BULK;
 	return record->in_kernel ? STOP_IN_KERNEL : STOP_SAFE;
+}
+
+/* Cheap signs that a thread may have slept. ptop itself may displace it once, and stop it once. */
+static bool has_left_cpu(const struct task_times *times, const struct task_times *before,
+                         int64_t elapsed_ns)
+{
+	return times->runs - before->runs > 2 ||
+	       times->cpu_ns - before->cpu_ns < elapsed_ns - CLOCK_LAG_NS;
+}
+
+/* A writer that its reader has woken shows only as running, and a write counts only once it is
+ * over. What gives it away in the meantime is that it has slept. */
+bool caution_should_wait(struct thread *thread, int64_t now)
+{
+	struct thread_record *record = thread_record(thread);
+	bool left_cpu = has_left_cpu(&thread->times, &record->times, now - record->asked_at_ns);
+	record->times = thread->times;
+	record->asked_at_ns = now;
+	if (now - record->patience_renewed_ns > REMEMBER_NS) {
+		record->patience_renewed_ns = now;
+		record->patience = PATIENCE;
+	}
+	if (!left_cpu || !record->patience)
+		return false;
+
+	uint64_t sleeps_before = record->sleeps;
+	record->sleeps = count_sleeps(thread);
+	if (record->sleeps <= sleeps_before)
+		return false;
+	record->patience--;
+	look(thread, record, now);
+	return true;
 }
 
 void caution_note_call(struct thread *thread, const struct task_call *call, int64_t now)

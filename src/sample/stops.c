@@ -156,7 +156,8 @@ static void visit(struct sampling *sampling, struct thread *thread, int64_t inte
 	bool needs_timer = tracee->wanted_period_ns && !tracee->timer_signal &&
 	                   (risk == STOP_IN_KERNEL || risk == STOP_IN_BULK) &&
 	                   now >= tracee->refused_until_ns;
-	if (!call.running || (!by_stops && !needs_timer))
+	if (!call.running || (!by_stops && !needs_timer) ||
+	    (!tracee->wanted_period_ns && caution_should_wait(thread, now)))
 		return;
 	tracee->interval_ns = by_stops ? interval_ns : 0;
 	tracee->runs = thread->times.runs;
