@@ -165,12 +165,16 @@ void caution_forget(struct thread *thread)
 	*thread_record(thread) = (struct thread_record){0};
 }
 
+/* Just after exec the runtime is not mapped yet, but the program names it. */
 static bool image_checks_leaks(const struct image *image)
 {
-	static const char mark[] = "__lsan_";
+	static const char *const marks[] = {"__lsan_", "__asan_init", "liblsan."};
 	AUTO_ELF Elf *elf = elf_file_open(image->descriptor);
 	struct bytes names = elf_file_bytes(elf, ".dynstr");
-	return names.size && memmem(names.start, names.size, mark, sizeof mark - 1);
+	for (size_t i = 0; names.size && i < LENGTH(marks); i++)
+		if (memmem(names.start, names.size, marks[i], strlen(marks[i])))
+			return true;
+	return false;
 }
 
 static const struct image *find_program(const struct process *process)
@@ -181,7 +185,7 @@ static const struct image *find_program(const struct process *process)
 	return NULL;
 }
 
-static bool checks_leaks(struct process *process)
+bool caution_checks_leaks(struct process *process)
 {
 	struct process_record *record =
 	        ATTACHED(process, SLOT_CAUTION, struct process_record, NULL);
@@ -204,7 +208,7 @@ static bool checks_leaks(struct process *process)
 bool caution_may_trace_itself(struct thread *thread)
 {
 	struct process *process = thread->process;
-	if (!checks_leaks(process))
+	if (!caution_checks_leaks(process))
 		return false;
 
 	struct pid_list threads = {0}, children = {0};
@@ -242,7 +246,7 @@ static const char *find_timer_obstacle(const struct sampling *sampling, struct p
 {
 	if (has_unknown_filter(sampling, status))
 		return "has a seccomp filter that might kill it for making a timer";
-	if (checks_leaks(process))
+	if (caution_checks_leaks(process))
 		return "is a sanitizer build, whose leak check fails while it is traced";
 	if (strncmp(procfs_field(status, "x86_Thread_features"), "\tshstk", 6) == 0)
 		return "uses a shadow stack";

@@ -43,8 +43,13 @@ void timers_plan(struct sampling *sampling, struct thread *thread, bool sampled_
                  int64_t now)
 {
 	struct tracee *tracee = tracee_of(thread);
-	if (thread->times.cpu_ns < WORTH_A_TIMER_NS || now < tracee->rest_until_ns)
+	if (thread->times.cpu_ns - tracee->exec_cpu_ns < WORTH_A_TIMER_NS ||
+	    now < tracee->rest_until_ns)
 		return;
+
+	/* A preloaded sanitizer may be mapped only after the timer was planned. */
+	if (caution_checks_leaks(thread->process))
+		tracee->wanted_period_ns = 0;
 
 	struct failure why;
 	if (!tracee->wanted_period_ns && !caution_pick_timer_signal(sampling, thread, &why)) {
@@ -75,6 +80,7 @@ void timers_forget(struct process *process)
 		struct tracee *tracee = tracee_of(thread);
 		tracee->timer_signal = 0;
 		tracee->timer_period_ns = tracee->wanted_period_ns = 0;
+		tracee->exec_cpu_ns = thread->times.cpu_ns;
 	}
 }
 

@@ -159,8 +159,11 @@ check_leaks() {
 	program=$(workload harm/leaky -fsanitize=address)
 	profile -- "$program"
 	assert_json out.json '.samples > 0'
-	# shellcheck disable=SC2016
-	profile -- bash -c 'for ((i = 0; i < 20000; i++)); do :; done; "$0" && exec "$0"' "$program"
+	# The shell has a timer by the time that it becomes the program.
+	for _ in 1 2 3; do
+		# shellcheck disable=SC2016
+		profile -- bash -c 'for ((i = 0; i < 20000; i++)); do :; done; "$0" && exec "$0"' "$program"
+	done
 	assert_status 1 profile -- "$program" leak 2>said.txt
 	assert_contains said.txt 'detected memory leaks'
 }
@@ -182,7 +185,7 @@ behaves_as_alone() {
 }
 
 test_go_with_a_busy_collector() {
-	GOCACHE=$PWD/cache go build -o collector "$TESTS/workloads/harm/collector.go"
+	go build -o collector "$TESTS/workloads/harm/collector.go"
 	behaves_as_alone ./collector
 }
 

@@ -20,6 +20,7 @@ void caution_note_call(struct thread *thread, const struct task_call *call, int6
 void caution_note_repeat(struct thread *thread);
 void caution_note_shortening(struct thread *thread, bool finished, int64_t now);
 void caution_forget(struct thread *thread);
+bool caution_checks_leaks(struct process *process);
 /* Whether the process is about to trace itself, as a sanitizer does to look for leaks. */
 bool caution_may_trace_itself(struct thread *thread);
 

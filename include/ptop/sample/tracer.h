@@ -23,6 +23,7 @@ struct tracee {
 	int64_t timer_period_ns;
 	int64_t wanted_period_ns; /* 0 for no timer */
 	int64_t rest_until_ns, rest_ns;
+	int64_t exec_cpu_ns; /* a new program gets time to install its signal handlers */
 };
 
 struct tracer {

@@ -3,7 +3,7 @@
 
 NOINLINE void churn(bool leaks)
 {
-	for (int i = 0; i < 200; i++) {
+	for (int i = 0; i < 100; i++) {
 		char *volatile block = malloc(100);
 		burn_ms(1);
 		if (!leaks)
