@@ -4,16 +4,11 @@
 #include "ptop/base/text.h"
 #include "ptop/format/format.h"
 #include "ptop/format/gmon_layout.h"
+#include "ptop/format/gzip.h"
 #include "ptop/format/pprof.h"
-#include "ptop/format/wire.h"
 #include "ptop/profile/taming.h"
 
 #include <math.h>
-#include <zlib.h>
-
-#define CHUNK_SIZE (64 * KIB)
-#define MEMORY_LEVEL 7 /* zlib sweeps its hash table for each window, so a larger is slower */
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 struct level {
 	uint32_t node;
@@ -21,9 +16,8 @@ struct level {
 };
 
 struct writer {
-	FILE *stream;
 	const struct window *window;
-	z_stream zip;
+	struct gzip gzip;
 	struct wire profile, record, inner; /* three levels of nesting */
 	struct pool pool;
 	ARRAY(const char *) strings;
@@ -42,25 +36,11 @@ struct part {
 	struct cost cost;
 };
 
-static void compress_profile(struct writer *writer, int flush)
-{
-	writer->zip.next_in = writer->profile.bytes.items;
-	writer->zip.avail_in = writer->profile.bytes.count;
-	do {
-		uint8_t chunk[CHUNK_SIZE];
-		writer->zip.next_out = chunk;
-		writer->zip.avail_out = sizeof chunk;
-		deflate(&writer->zip, flush);
-		fwrite(chunk, 1, sizeof chunk - writer->zip.avail_out, writer->stream);
-	} while (!writer->zip.avail_out);
-	writer->profile.bytes.count = 0;
-}
-
 static void end_record(struct writer *writer, unsigned field)
 {
 	wire_nest(&writer->profile, field, &writer->record);
-	if (writer->profile.bytes.count >= CHUNK_SIZE)
-		compress_profile(writer, Z_NO_FLUSH);
+	if (writer->profile.bytes.count >= GZIP_PIECE_SIZE)
+		gzip_add(&writer->gzip, &writer->profile);
 }
 
 static void put_text(struct writer *writer, struct wire *wire, unsigned field, const char *text)
@@ -374,7 +354,6 @@ static void write_catalog(struct writer *writer)
 
 static void writer_deinit(struct writer *writer)
 {
-	deflateEnd(&writer->zip);
 	wire_deinit(&writer->profile);
 	wire_deinit(&writer->record);
 	wire_deinit(&writer->inner);
@@ -392,10 +371,9 @@ static void writer_deinit(struct writer *writer)
 
 bool pprof_write(FILE *stream, const struct report *report, struct failure *why)
 {
-	struct writer writer = {.stream = stream, .window = report->window};
-	if (deflateInit2(&writer.zip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-	                 Z_DEFAULT_STRATEGY) != Z_OK)
-		return fail(why, 0, "cannot compress the profile: out of memory");
+	struct writer writer = {.window = report->window};
+	if (!gzip_init(&writer.gzip, stream, why))
+		return false;
 	writer.stack_room = (size_t)report->window->counts->nodes.count * LONGEST_VARINT;
 	writer.stack = allocate(writer.stack_room, 1);
 	ARRAY_PUSH(writer.strings, pool_string(&writer.pool, "")); /* pprof wants it first */
@@ -405,7 +383,7 @@ bool pprof_write(FILE *stream, const struct report *report, struct failure *why)
 	write_run(&writer);
 	write_samples(&writer);
 	write_catalog(&writer);
-	compress_profile(&writer, Z_FINISH);
+	gzip_finish(&writer.gzip, &writer.profile);
 	writer_deinit(&writer);
 	return true;
 }
