@@ -25,6 +25,16 @@ profile() {
 	"${CONFINED[@]}" "$PTOP" -o out.json "$@"
 }
 
+# profile_enough ARGUMENT...: the same, with the word LENGTH standing for seconds. A busy machine
+# gives the target little of them, so the run is lengthened until it has samples enough to judge.
+profile_enough() {
+	local seconds
+	for seconds in 1.3 6 25; do
+		profile "${@/#LENGTH/$seconds}" >output.txt
+		(($(jq .samples out.json) < 50)) || break
+	done
+}
+
 # start_target PROGRAM [ARGUMENT...]: starts it without privilege, and sets TARGET.
 start_target() {
 	background "${UNPRIVILEGED[@]}" "$@"
@@ -52,4 +62,12 @@ finish_steady() {
 	touch stop
 	wait "$TARGET"
 	assert_contains steady.txt '^right$'
+}
+
+cpu_ticks() {
+	awk '{ print $14 + $15 }' "/proc/$1/stat"
+}
+
+has_run_until() {
+	(($(cpu_ticks "$1") >= $2))
 }

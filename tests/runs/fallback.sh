@@ -19,13 +19,13 @@ check_deep() {
 
 # launched WORKLOAD [FLAG...]
 launched() {
-	profile -- "$(workload "$@")" 1.2
+	profile_enough -- "$(workload "$@")" LENGTH
 	"check_$1"
 }
 
 attached() {
 	start_target "$(workload "$@")" 100
-	profile --duration 1.2 -p "$TARGET"
+	profile_enough --duration LENGTH -p "$TARGET"
 	assert_left_alone "$TARGET"
 	kill "$TARGET"
 	"check_$1"
@@ -64,12 +64,12 @@ test_target_with_a_filter_of_its_own_gets_no_timer() {
 	need_backend ptrace unprivileged
 	BACKEND=ptrace
 	confine perf_event_open
-	profile -- "$(workload deny)" timer_create=kill "$(workload inlined)" 1
+	profile_enough -- "$(workload deny)" timer_create=kill "$(workload inlined)" LENGTH
 	check_inlined
 
 	background "${UNPRIVILEGED[@]}" "$(workload deny)" timer_create=kill "$(workload deep)" 100
 	eventually has_begun "$PID" deep
-	profile --duration 1 -p "$PID"
+	profile_enough --duration LENGTH -p "$PID"
 	check_deep
 	assert_json out.json '.passed_over | test("timer: .*seccomp filter")'
 	kill "$PID"
@@ -78,28 +78,30 @@ test_target_with_a_filter_of_its_own_gets_no_timer() {
 test_timer_charges_kernel_time_to_the_caller() {
 	need_backend timer unprivileged
 	confine perf_event_open
-	profile -- "$(workload syscalls -static)" 2 >truth.txt
+	profile_enough -- "$(workload syscalls -static)" LENGTH
 	assert_backend timer
-	assert_share out.json make_keys "$(truth truth.txt make_keys)"
+	assert_share out.json make_keys "$(truth output.txt make_keys)"
 
+	mv output.txt launched.txt
 	start_target "$(workload syscalls)" 100
-	profile --duration 1.5 -p "$TARGET"
+	profile_enough --duration LENGTH -p "$TARGET"
 	assert_backend timer
-	assert_share out.json make_keys "$(truth truth.txt make_keys)"
+	assert_share out.json make_keys "$(truth launched.txt make_keys)"
 }
 
 test_ptrace_names_the_time_of_a_thread_that_it_leaves_alone() {
 	need_backend ptrace unprivileged
 	confine "${DENIED[ptrace]}"
 	start_target dd if=/dev/zero of=/dev/null bs=4M
-	profile --duration 0.7 -p "$TARGET"
+	eventually has_run_until "$TARGET" 10
+	profile --duration 1 -p "$TARGET"
 	assert_json out.json '.functions[] | select(.name == "[not stopped]") | .self_pct > 90'
 }
 
 test_work_locked_to_the_tick() {
 	need_backend timer unprivileged
 	confine perf_event_open
-	profile -- "$(workload beat)" 2 4000000
+	profile_enough -- "$(workload beat)" LENGTH 4000000
 	assert_share out.json tick 25
 }
 
@@ -144,9 +146,9 @@ test_each_thread_adds_up_to_its_clock() {
 }
 
 brief_threads() {
-	profile -- "$(workload threads)" 1.5 >truth.txt
-	assert_share out.json heavy "$(truth truth.txt heavy)"
-	assert_share out.json light "$(truth truth.txt light)"
+	profile_enough -- "$(workload threads)" LENGTH
+	assert_share out.json heavy "$(truth output.txt heavy)"
+	assert_share out.json light "$(truth output.txt light)"
 	assert_json out.json '.functions[] | select(.name == "[short-lived threads]") | .self_pct > 0'
 }
 

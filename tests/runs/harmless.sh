@@ -76,14 +76,6 @@ is_stopped() {
 	! grep -h '^State:' /proc/"$1"/task/*/status | grep -qv 'T (stopped)'
 }
 
-cpu_ticks() {
-	awk '{ print $14 + $15 }' "/proc/$1/stat"
-}
-
-has_run_until() {
-	(($(cpu_ticks "$1") >= $2))
-}
-
 let_run() {
 	eventually has_run_until "$1" $(($(cpu_ticks "$1") + $2))
 }
