@@ -13,9 +13,11 @@ static const struct {
                            "use --backend timer to charge it to the calling functions."},
         [MARKER_LOST] = {"[lost]", "CPU time whose samples were dropped because ptop fell behind. "
                                    "Lower -F, or raise the locked-memory limit (ulimit -l)."},
-        [MARKER_SHORT_LIVED] = {"[short-lived threads]",
-                                "CPU time of threads and processes that ended before their next "
-                                "sample was due. Run as root to see their functions, or raise -F."},
+        [MARKER_SHORT_LIVED] =
+                {"[short-lived threads]",
+                 "CPU time that no sample saw in threads and processes that have ended: whole "
+                 "lives shorter than a sampling period, and without root their kernel time. Run as "
+                 "root to see their functions, or raise -F."},
         [MARKER_NOT_STOPPED] =
                 {"[not stopped]",
                  "CPU time of threads that were left alone, since a stop could have harmed them or "

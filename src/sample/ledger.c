@@ -96,8 +96,12 @@ int64_t ledger_instalment(int64_t owed_ns, int64_t usual_ns)
 void ledger_add_glimpse(struct ledger *ledger, struct thread *thread, const struct stack *stack,
                         int64_t interval_ns)
 {
+	/* A thread that shares its CPU used less than the interval, and may end before that evens
+	 * out. */
+	int64_t owed_ns = thread_owed_ns(thread);
+	int64_t most_ns = MAX(owed_ns + interval_ns / 2, interval_ns / 16);
 	add_sample(ledger, thread->process, thread, stack, now_ns(),
-	           ledger_instalment(thread_owed_ns(thread), interval_ns));
+	           MIN(ledger_instalment(owed_ns, interval_ns), most_ns));
 }
 
 void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct stack *stack,
