@@ -48,21 +48,34 @@ static int conclude(const struct screen_settings *settings, struct snapshot *sna
 	return W_EXITCODE(code, 0);
 }
 
+static void run_on_screen(struct screen_settings settings, struct session *session)
+{
+	int signal = screen_show_session(settings, session);
+	if (!session->launched || session->launch.ended)
+		return;
+	if (signal) {
+		launch_signal(&session->launch, signal);
+		return;
+	}
+	fprintf(stderr, "ptop: waiting for process %d to end; it has the terminal now\n",
+	        session->launch.pid);
+	if (settings.options->outputs.words
+	            .count) /* they are of the whole run, so sampling goes on */
+		session_await_program(session);
+}
+
 static int run_session(struct screen_settings settings, struct session *session)
 {
 	const struct options *options = settings.options;
-	if (settings.terminal < 0) {
+	if (settings.terminal < 0)
 		batch_run(session);
-	} else {
-		int signal = screen_show_session(settings, session);
-		if (signal && session->launched)
-			launch_signal(&session->launch, signal);
-	}
+	else
+		run_on_screen(settings, session);
 
 	/* The program's last words come before ptop's, unless it is still running. */
 	struct snapshot *snapshot =
 	        session_finish(session, settings.terminal < 0 || options->outputs.words.count);
-	if (session->launched && session->launch.ended)
+	if (session->launched && session->launch.ended && !session->launch.flushed)
 		session_await_program(session);
 	int status =
 	        conclude(&settings, snapshot, options->wall, session->launched ? stderr : stdout);

@@ -11,7 +11,7 @@ static bool handle_signal(struct session *session)
 	bool from_terminal = false;
 	int signal = signals_read(session->signals, &from_terminal);
 	if (signal == SIGTSTP)
-		session_suspend(session);
+		session_suspend(session, false);
 	if (!signal || signal == SIGTSTP || signal == SIGWINCH)
 		return true;
 	if (session->launched && !from_terminal)

@@ -14,8 +14,10 @@
 
 void saver_request(struct saver *saver, const struct window *window, const char *path)
 {
-	struct save_job *job = ARRAY_PUSH(
-	        saver->jobs, {snapshot_hold(window->snapshot), window->lens, string_copy(path)});
+	const char *home = text_starts_with(path, "~/") ? getenv("HOME") : NULL;
+	char *full = home ? string_format("%s%s", home, path + 1) : string_copy(path);
+	struct save_job *job =
+	        ARRAY_PUSH(saver->jobs, {snapshot_hold(window->snapshot), window->lens, full});
 	job->lens.taming =
 	        (struct taming){0}; /* a way of looking, which the file's reader can choose again */
 }
@@ -61,6 +63,8 @@ static char *save_as(const struct report *report, const char *path, struct failu
 		AUTO_FREE char *advice = format->advise ? format->advise(report, path) : NULL;
 		return string_format("%s%s%s", path, advice ? ", which this reads: " : "",
 		                     advice ? advice : "");
+	} else if (!format) {
+		suggest(why, "end it in .pb.gz, .svg, .gmon, .folded, .callgrind, .txt or .json");
 	} else if (why->error == EEXIST) {
 		suggest(why, "choose another name");
 	}

@@ -20,6 +20,7 @@
 #define HOLD_STILL_NS (1200 * MILLISECOND) /* after a key that moves the cursor */
 #define LONGEST_HOLD_NS (5 * SECOND)
 #define OUTPUT_REFRESH_NS (60 * MILLISECOND)
+#define ENDING_NS SECOND
 #define FIRST_LISTING_NS (150 * MILLISECOND)
 
 struct screen {
@@ -107,13 +108,13 @@ static struct launch *launch_of(struct screen *screen)
 	return screen->session && screen->session->launched ? &screen->session->launch : NULL;
 }
 
-static void suspend(struct screen *screen)
+static void suspend(struct screen *screen, bool typed)
 {
 	terminal_release(screen->terminal);
 	if (screen->session)
-		session_suspend(screen->session);
+		session_suspend(screen->session, typed);
 	else
-		signals_suspend();
+		signals_suspend(typed);
 }
 
 static void edit(struct screen *screen, const struct request *request)
@@ -133,17 +134,30 @@ static int64_t divide(struct screen *screen)
 	              : screen->app.latest->counts.end_ns;
 }
 
+static void quit(struct screen *screen, bool ends_program)
+{
+	struct launch *launch = launch_of(screen);
+	screen->done = true;
+	if (!launch)
+		return;
+	if (ends_program)
+		launch_signal(launch, SIGTERM);
+	if (launch->stop_signal)
+		launch_signal(launch, SIGCONT);
+
+	struct pollfd news = {launch->channel, POLLIN, 0};
+	for (int64_t deadline_ns = now_ns() + ENDING_NS;
+	     ends_program && !launch->ended && poll_until(&news, 1, deadline_ns) > 0;)
+		launch_read_news(launch);
+}
+
 static void serve(struct screen *screen, const struct request *request)
 {
 	struct app *app = &screen->app;
 	switch (request->kind) {
 	case REQUEST_QUIT_ENDING_PROGRAM:
-		launch_signal(launch_of(screen), SIGTERM);
-		launch_signal(launch_of(screen), SIGCONT);
-		screen->done = true;
-		break;
 	case REQUEST_QUIT:
-		screen->done = true;
+		quit(screen, request->kind == REQUEST_QUIT_ENDING_PROGRAM);
 		break;
 	case REQUEST_RESET:
 		app_reset_at(app, divide(screen));
@@ -168,10 +182,10 @@ static void serve(struct screen *screen, const struct request *request)
 		              "others cannot.");
 		break;
 	case REQUEST_INTERRUPT_PROGRAM:
-		launch_type(launch_of(screen), &(char){KEY_CODE_CTRL_C}, 1);
+		launch_interrupt(launch_of(screen));
 		break;
 	case REQUEST_SUSPEND:
-		suspend(screen);
+		suspend(screen, true);
 		break;
 	case REQUEST_REDRAW:
 		terminal_forget_screen(screen->terminal);
@@ -215,7 +229,7 @@ static void read_signal(struct screen *screen)
 	bool from_terminal;
 	int signal = signals_read(screen->signals, &from_terminal);
 	if (signal == SIGTSTP)
-		suspend(screen);
+		suspend(screen, false);
 	if (signal == SIGWINCH && launch_of(screen))
 		launch_copy_size(launch_of(screen), screen->settings.terminal);
 	screen->signal = ends_ptop(signal) ? signal : screen->signal;
@@ -226,7 +240,8 @@ static void read_news(struct screen *screen, struct launch *launch)
 	struct app *app = &screen->app;
 	launch_read_news(launch);
 	if (launch->stop_signal == SIGTSTP)
-		suspend(screen);
+		suspend(screen, true);
+	snprintf(app->ending, sizeof app->ending, "%s", launch->stop_signal ? "stopped" : "");
 	if (!launch->ended)
 		return;
 
@@ -277,12 +292,15 @@ static void run(struct screen *screen)
 		        {launch && !launch->ended ? launch->channel : -1, POLLIN, 0},
 		        {screen->session ? collector_bell(screen->session->collector) : -1, POLLIN,
 		         0},
+		        {launch ? launch_typing_descriptor(launch) : -1, POLLOUT, 0},
 		};
 		poll_until(sources, LENGTH(sources), next_wake_ns(screen));
 		if (sources[0].revents & (POLLHUP | POLLERR))
 			screen->signal = SIGHUP;
 		else if (sources[0].revents)
 			read_keys(screen);
+		if (launch && sources[4].revents)
+			launch_type(launch, NULL, 0);
 		if (sources[1].revents)
 			read_signal(screen);
 		if (launch && !launch->ended && poll(&sources[2], 1, 0) > 0)

@@ -89,14 +89,14 @@ int session_start(struct session *session, const struct options *options, int te
 	return 0;
 }
 
-void session_suspend(struct session *session)
+void session_suspend(struct session *session, bool typed)
 {
 	bool has_pty = session->launched && session->launch.pty_master >= 0;
 	if (session->sampler)
 		sampler_pause(session->sampler);
 	if (has_pty && !session->launch.stop_signal)
 		launch_signal(&session->launch, SIGTSTP);
-	signals_suspend();
+	signals_suspend(typed);
 	if (session->sampler)
 		sampler_resume(session->sampler);
 	if (has_pty) {
@@ -141,13 +141,17 @@ void session_await_program(struct session *session)
 	int relayed = !launch->ended && tcgetattr(session->terminal, &modes) == 0
 	                      ? session->terminal
 	                      : -1;
-	struct pollfd sources[] = {
-	        {launch->channel, POLLIN, 0}, {session->signals, POLLIN, 0}, {relayed, POLLIN, 0}};
+	struct pollfd sources[] = {{launch->channel, POLLIN, 0},
+	                           {session->signals, POLLIN, 0},
+	                           {relayed, POLLIN, 0},
+	                           {-1, POLLOUT, 0}};
 	set_relay_modes(relayed, &modes, true);
 	launch_leave_screen(launch);
 
 	while (!launch->flushed) {
+		sources[3].fd = launch_typing_descriptor(launch);
 		poll(sources, LENGTH(sources), -1);
+		launch_type(launch, NULL, 0);
 		bool from_terminal = false;
 		int signal = signals_read(session->signals, &from_terminal);
 		if (sources[0].revents)
@@ -157,7 +161,7 @@ void session_await_program(struct session *session)
 
 		if (signal == SIGTSTP || (relayed >= 0 && launch->stop_signal == SIGTSTP)) {
 			set_relay_modes(relayed, &modes, false);
-			session_suspend(session);
+			session_suspend(session, signal != SIGTSTP);
 			set_relay_modes(relayed, &modes, true);
 		} else if (signal == SIGWINCH) {
 			launch_copy_size(launch, session->terminal);

@@ -104,8 +104,10 @@ void signals_discard_typed(void)
 		continue;
 }
 
-void signals_suspend(void)
+void signals_suspend(bool typed)
 {
+	if (typed)
+		kill(0, SIGTSTP);
 	unblock_and_raise(SIGTSTP);
 }
 

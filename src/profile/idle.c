@@ -33,9 +33,10 @@ static void each_entry(const struct window *window, struct habit *habits,
 	}
 }
 
-static bool is_parked(const struct habit *habit)
+/* A thread that lives for one request may spend it all in one wait, and that wait is the news. */
+static bool is_parked(const struct habit *habit, double longest_life)
 {
-	return habit->in_node > PARKED_SHARE * habit->weight;
+	return habit->in_node > PARKED_SHARE * habit->weight && habit->weight > longest_life / 2;
 }
 
 void idle_mark_crowds(struct window *window)
@@ -46,18 +47,24 @@ void idle_mark_crowds(struct window *window)
 	each_entry(window, habits, measure);
 
 	AUTO_FREE uint32_t *parked_at = allocate(window->counts->nodes.count, sizeof *parked_at);
+	double longest_life = 0;
+	for (uint32_t i = 0; i < thread_count; i++)
+		if (window->counts->threads.items[i].tid)
+			longest_life = MAX(longest_life, habits[i].weight);
+
 	bool any_works = false;
 	for (uint32_t i = 0; i < thread_count; i++) {
 		if (window->left_out[i])
 			habits[i] = (struct habit){0};
-		if (is_parked(&habits[i])) /* with no tid, it is a pool of threads */
+		if (is_parked(&habits[i], longest_life)) /* with no tid, it is a pool of threads */
 			parked_at[habits[i].node] +=
 			        window->counts->threads.items[i].tid ? 1 : CROWD;
 		else
 			any_works |= habits[i].weight > 0;
 	}
 	for (uint32_t i = 0; any_works && i < thread_count; i++) {
-		bool idle = is_parked(&habits[i]) && parked_at[habits[i].node] >= CROWD;
+		bool idle =
+		        is_parked(&habits[i], longest_life) && parked_at[habits[i].node] >= CROWD;
 		window->left_out[i] |= idle;
 		window->idle_threads += idle;
 	}

@@ -12,17 +12,22 @@
 #define LAG_NS (100 * MILLISECOND)
 
 struct sleeper {
+	struct sampling *sampling;
+	struct thread *thread;
 	int64_t base_ns;        /* of off-CPU time; moves up as that is written */
 	struct task_times last; /* at the last tick */
 	struct stack stack;
 	struct task_times stack_times; /* when the stack was read */
 	bool parked;                   /* in that stack, for long enough not to be watched */
-	bool begun;
 };
+
+static void write_last_sleep(struct sleeper *sleeper);
 
 static void release_sleeper(void *data)
 {
-	ARRAY_FREE(((struct sleeper *)data)->stack.frames);
+	struct sleeper *sleeper = data;
+	write_last_sleep(sleeper);
+	ARRAY_FREE(sleeper->stack.frames);
 }
 
 static int64_t blocked_clock_ns(const struct thread *thread, int64_t now)
@@ -30,14 +35,15 @@ static int64_t blocked_clock_ns(const struct thread *thread, int64_t now)
 	return now - thread->times.cpu_ns - thread->times.queued_ns;
 }
 
-static struct sleeper *sleeper_of(struct thread *thread, int64_t now)
+static struct sleeper *sleeper_of(struct sampling *sampling, struct thread *thread, int64_t now)
 {
 	struct sleeper *sleeper = ATTACHED(thread, SLOT_WAITS, struct sleeper, release_sleeper);
-	if (!sleeper->begun) {
+	if (!sleeper->thread) {
 		thread_read_times(thread, now);
 		*sleeper = (struct sleeper){.base_ns = blocked_clock_ns(thread, now),
 		                            .last = thread->times,
-		                            .begun = true};
+		                            .sampling = sampling,
+		                            .thread = thread};
 	}
 	return sleeper;
 }
@@ -147,14 +153,25 @@ static void flush(struct sampling *sampling, struct thread *thread, struct sleep
 	}
 }
 
+/* A parked thread can wake and end between two ticks. */
+static void write_last_sleep(struct sleeper *sleeper)
+{
+	if (sleeper && sleeper->parked) {
+		flush(sleeper->sampling, sleeper->thread, sleeper, true, now_ns());
+		sleeper->parked = false;
+	}
+}
+
 static uint32_t visit_threads(struct sampling *sampling, int64_t interval_ns, bool flushing,
                               int64_t now)
 {
 	uint32_t watched = 0;
 	EACH_THREAD (thread, sampling->target) {
+		if (thread->ended)
+			write_last_sleep(thread->attachments[SLOT_WAITS].data);
 		if (thread->ended || thread->process->awaits_exec)
 			continue;
-		struct sleeper *sleeper = sleeper_of(thread, now);
+		struct sleeper *sleeper = sleeper_of(sampling, thread, now);
 		bool woke = sleeper->parked && has_run_since_read(thread, sleeper);
 		if (flushing || woke)
 			flush(sampling, thread, sleeper, false, now);

@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #define CHUNK (64 * KIB)
+#define LONGEST_QUERY 16
 #define LEAVE_SCREEN "\033[0m\033[?1000l\033[?1049l\033[?25h"
 
 struct keeper {
@@ -25,6 +26,7 @@ struct keeper {
 	struct termios modes;
 	uint64_t spooled, dropped;
 	uint64_t first_kept;
+	int stop_signal;
 	bool ended, relaying, flushed;
 };
 
@@ -100,14 +102,44 @@ static ssize_t take_output(struct keeper *keeper)
 	return size;
 }
 
+/* The length of a request for the terminal's status or identity at this point, or 0. */
+static size_t query_length(const char *bytes)
+{
+	if (bytes[0] != '\033' || bytes[1] != '[')
+		return 0;
+	size_t length = 2 + strspn(bytes + 2, "0123456789;?>=");
+	return (bytes[length] == 'n' || bytes[length] == 'c') && length < LONGEST_QUERY ? length + 1
+	                                                                                : 0;
+}
+
+/* Queries are left out: their answers would now be typed at the user's shell. */
+static void replay(const struct keeper_setup *setup, off_t at)
+{
+	char bytes[CHUNK + LONGEST_QUERY + 1];
+	for (ssize_t size; (size = pread(setup->spool, bytes, sizeof bytes - 1, at)) > 0;) {
+		size_t taken = 0, kept = 0;
+		bytes[size] = '\0';
+		while (taken < MIN((size_t)size, CHUNK)) {
+			size_t skipped = query_length(bytes + taken);
+			if (!skipped)
+				bytes[kept++] = bytes[taken];
+			taken += MAX(skipped, 1);
+		}
+		file_write_all(setup->terminal, bytes, kept);
+		at += (off_t)taken;
+	}
+}
+
 static void begin_relay(struct keeper *keeper)
 {
 	const struct keeper_setup *setup = &keeper->setup;
-	char bytes[CHUNK];
-	bool orderly = read(setup->channel, bytes, 1) == 1;
+	char word;
+	bool orderly = read(setup->channel, &word, 1) == 1;
 	keeper->relaying = true;
 	if (setup->terminal < 0)
 		return;
+	if (!orderly && keeper->stop_signal == SIGTSTP)
+		kill(-keeper->program, SIGCONT); /* no fg can reach it now */
 	if (!orderly) {
 		tcsetattr(setup->terminal, TCSANOW, &keeper->modes);
 		file_write_all(setup->terminal, LEAVE_SCREEN, strlen(LEAVE_SCREEN));
@@ -118,10 +150,7 @@ static void begin_relay(struct keeper *keeper)
 		        "file\r\n",
 		        keeper->first_kept / MIB);
 
-	ssize_t size;
-	for (off_t at = (off_t)keeper->first_kept;
-	     (size = pread(setup->spool, bytes, sizeof bytes, at)) > 0; at += size)
-		file_write_all(setup->terminal, bytes, (size_t)size);
+	replay(setup, (off_t)keeper->first_kept);
 	if (keeper->dropped)
 		dprintf(setup->terminal,
 		        "\r\nptop: %lu bytes of output were lost to a full disk; set TMPDIR\r\n",
@@ -133,8 +162,11 @@ static void begin_relay(struct keeper *keeper)
 static void reap(struct keeper *keeper)
 {
 	siginfo_t info = {0};
-	if (waitid(P_PID, (id_t)keeper->program, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid)
-		tell(keeper, NEWS_STOPPED, info.si_status);
+	if (waitid(P_PID, (id_t)keeper->program, &info, WSTOPPED | WCONTINUED | WNOHANG) == 0 &&
+	    info.si_pid) {
+		keeper->stop_signal = info.si_code == CLD_STOPPED ? info.si_status : 0;
+		tell(keeper, NEWS_STOPPED, keeper->stop_signal);
+	}
 	while (!keeper->ended &&
 	       (info.si_pid = 0, waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0) &&
 	       info.si_pid) {

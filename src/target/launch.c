@@ -114,7 +114,7 @@ void launch_read_news(struct launch *launch)
 	} else if (news.kind == NEWS_ENDED) {
 		launch->ended = true;
 		launch->status = news.value;
-	} else if (news.kind == NEWS_STOPPED) {
+	} else if (news.kind == NEWS_STOPPED) { /* or continued */
 		launch->stop_signal = news.value;
 	} else if (news.kind == NEWS_FLUSHED) {
 		launch->flushed = true;
@@ -127,11 +127,31 @@ void launch_signal(const struct launch *launch, int signal)
 		kill(launch->pty_master >= 0 ? -launch->pid : launch->pid, signal);
 }
 
-void launch_type(const struct launch *launch, const void *bytes, size_t size)
+void launch_type(struct launch *launch, const char *bytes, size_t size)
 {
-	/* A program that reads nothing must not hold up ptop, so what does not fit is dropped. */
-	if (write(launch->pty_master, bytes, size) < 0)
-		return;
+	for (size_t i = 0; i < size; i++)
+		ARRAY_PUSH(launch->typed, bytes[i]);
+	ssize_t written = launch->typed.count ? write(launch->pty_master, launch->typed.items,
+	                                              launch->typed.count)
+	                                      : 0;
+	if (written > 0) {
+		launch->typed.count -= (uint32_t)written;
+		memmove(launch->typed.items, launch->typed.items + written, launch->typed.count);
+	}
+}
+
+int launch_typing_descriptor(const struct launch *launch)
+{
+	return launch->typed.count && !launch->ended ? launch->pty_master : -1;
+}
+
+void launch_interrupt(struct launch *launch)
+{
+	if (launch->typed.count)
+		launch_signal(launch, SIGINT); /* the key would wait behind unread input */
+	else
+		launch_type(launch, "\003", 1);
+	launch->typed.count = 0;
 }
 
 void launch_copy_size(const struct launch *launch, int terminal)
@@ -152,5 +172,6 @@ void launch_close(struct launch *launch)
 	close(launch->gate);
 	close_pointee(&launch->pty_master);
 	close_pointee(&launch->spool);
+	ARRAY_FREE(launch->typed);
 	waitpid(launch->keeper, NULL, WNOHANG);
 }

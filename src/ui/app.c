@@ -38,12 +38,17 @@ void app_show(struct app *app, struct snapshot *snapshot)
 	struct navigator *navigator = &app->navigator;
 	struct scene *scene = &navigator->scene;
 	struct lens shown = navigator->lens;
+	shown.wall &= !shown.to_ns || shown.to_ns > app->wall_since_ns;
 	if (shown.wall)
 		shown.from_ns = MAX(shown.from_ns, app->wall_since_ns);
 	replace_window(&scene->window, snapshot, shown);
 	if (scene->baseline && navigator->lens_turned) {
 		struct lens lens = scene->baseline->lens;
-		lens.taming = navigator->lens.taming;
+		lens.taming = shown.taming;
+		if (scene->marked_ns) { /* another run's threads have other numbers */
+			lens.scope = shown.scope;
+			lens.thread = shown.thread;
+		}
 		replace_window(&scene->baseline, scene->baseline->snapshot, lens);
 	}
 	navigator->lens_turned = false;

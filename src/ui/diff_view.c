@@ -3,7 +3,7 @@
 #include "ptop/profile/diff.h"
 #include "ptop/ui/cost_table.h"
 
-#include <math.h>
+#include <string.h>
 
 #define SMALLEST_PERCENT 0.1
 #define MAX_ROWS 200 /* of each kind */
@@ -55,12 +55,24 @@ static struct lens lens_after_mark(const struct scene *scene)
 	return lens;
 }
 
+static const char *find_obstacle(const struct scene *scene)
+{
+	if (strcmp(scene->baseline->snapshot->run.unit, scene->window->snapshot->run.unit) != 0)
+		return "The baseline counts something else than this profile does.";
+	if (scene->baseline->lens.wall != scene->window->lens.wall)
+		return "One side is CPU time and the other wall time. W switches this side, and m "
+		       "marks a new baseline.";
+	return scene->baseline->sum.weight > 0
+	               ? NULL
+	               : "The baseline has no samples of this thread; m marks a new one.";
+}
+
 static void rebuild(struct view *view, struct scene *scene)
 {
 	struct diff_view *self = container_of(view, struct diff_view, view);
 	struct window *current = window_create(scene->window->snapshot, lens_after_mark(scene));
 	self->changes.count = 0;
-	if (current->sum.weight > 0) {
+	if (current->sum.weight > 0 && !find_obstacle(scene)) {
 		add_changes(self, diff_functions(scene->baseline, current), "Functions");
 		add_changes(self, diff_lines(scene->baseline, current), "Lines");
 	}
@@ -106,7 +118,9 @@ static void draw(struct view *view, struct scene *scene, struct area area)
 	list_draw(&view->list, area, paint_change,
 	          &(struct painter){container_of(view, struct diff_view, view),
 	                            scene->window->catalog});
-	if (!view->list.rows.count)
+	if (find_obstacle(scene))
+		area_paragraph(area, STYLE_PLAIN, find_obstacle(scene));
+	else if (!view->list.rows.count)
 		area_paragraph(area, STYLE_PLAIN,
 		               view->pattern[0] ? "Nothing matches the filter; Esc clears it."
 		                                : "No samples since the baseline yet.");

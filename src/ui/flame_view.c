@@ -227,8 +227,10 @@ static bool next_match(struct flame_view *self, const struct catalog *catalog)
 	                                                      : INFINITY;
 	uint32_t next = 0, first = 0;
 	for (uint32_t i = 1; i < self->tree.nodes.count; i++) {
-		bool may_be_next = nodes[i].total.weight < below &&
-		                   (!next || nodes[i].total.weight > nodes[next].total.weight);
+		bool comes_later = nodes[i].total.weight < below ||
+		                   (nodes[i].total.weight == below && i > self->selected);
+		bool may_be_next =
+		        comes_later && (!next || nodes[i].total.weight > nodes[next].total.weight);
 		bool may_be_first = !first || nodes[i].total.weight > nodes[first].total.weight;
 		if ((may_be_next || may_be_first) && nodes[i].total.weight > 0 &&
 		    matches(self, catalog, i)) {

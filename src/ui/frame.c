@@ -211,6 +211,8 @@ static char *compose_notice(const struct app *app)
 	const struct window *window = app->navigator.scene.window;
 	if (app->latest->run.progress[0])
 		return string_format("%s…", app->latest->run.progress);
+	if (app->navigator.views.count > 1)
+		return NULL;
 	if (window->idle_threads)
 		return string_format(
 		        "%s idle threads, parked in one wait, are left out; t lists them.",

@@ -59,6 +59,9 @@ static void rebuild(struct view *view, struct scene *scene)
 	ssize_t size = pread(scene->spool, bytes, TAIL_SIZE, start);
 
 	char line[LINE_SIZE];
+	if (start > 0)
+		list_add_heading(&view->list,
+		                 "Earlier output is kept, and printed when ptop leaves.");
 	for (const char *at = bytes; at < bytes + size;) {
 		uint64_t offset = (uint64_t)(start + (at - bytes));
 		at = read_line(at, bytes + size, line);

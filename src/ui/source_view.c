@@ -103,9 +103,9 @@ static void draw_warning(const struct source *source, struct area *area)
 {
 	AUTO_FREE char *warning = NULL;
 	if (source->error)
-		warning =
-		        string_format("Cannot read %s: %s. --source-map OLD=NEW says where it is.",
-		                      source->path, strerror(source->error));
+		warning = string_format("Cannot read %s: %s. --source-map OLD=NEW says where it "
+		                        "is, and A shows the assembly.",
+		                        source->path, strerror(source->error));
 	else if (source->newer)
 		warning =
 		        string_copy("This file is newer than the binary, so lines may have moved.");

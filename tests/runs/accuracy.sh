@@ -133,6 +133,12 @@ test_idle_threads_do_not_drown_the_working_one() {
 	assert_true_share work
 }
 
+test_sleepers_that_come_and_go_keep_all_their_wall_time() {
+	measure ptop --wall -- sh -c 'for i in 1 2 3 4 5 6 7 8 9; do sleep 0.35; done'
+	assert_json out.json '.idle_threads == 0'
+	assert_share out.json '[in clock_nanosleep]' "$(jq '100 * 9 * 0.35e9 / .total_ns' out.json)"
+}
+
 test_a_waiting_target_points_to_wall_time() {
 	"$PTOP" -b -- "$(workload waits)" 1 2>report
 	assert_contains report 'mostly waits.*--wall'

@@ -209,10 +209,35 @@ test_quitting_can_leave_the_program_running_with_its_terminal() {
 	screen_await LIVE
 	step q 'still running'
 	step l '^before'
-	eventually test -s out.json
 	step words Enter '^status=4'
+	assert_json out.json '.duration_ns > 0'
 	assert_contains screen.txt '^after words'
 	assert_terminal_restored
+}
+
+test_a_stopped_program_is_shown_so_and_continued_on_leaving() {
+	in_shell 100 30 "$PTOP -- sh -c 'printf \"\\033[6n\\033[c\"; kill -STOP \$\$; echo went on'"
+	screen_await 'stopped +LIVE'
+	step Q l '^status=0'
+	assert_contains screen.txt '^went on'
+	assert_terminal_restored
+}
+
+test_a_long_paste_reaches_a_program_that_reads_late() {
+	in_shell 100 30 "$PTOP -- sh -c 'stty -echo; echo ready; sleep 1; head -n 10000 | tail -n 1'"
+	screen_await LIVE
+	step i '^.ready'
+	seq 10000 | tmux -S tmux.socket load-buffer -
+	tmux -S tmux.socket paste-buffer
+	screen_await '^.10000$'
+}
+
+test_control_z_stops_the_script_that_started_ptop() {
+	in_shell 100 30 "bash -c '$PTOP -- sleep 100; true'"
+	screen_await LIVE
+	step C-z 'Stopped'
+	step fg Enter LIVE
+	screen_keys Q e
 }
 
 dies_of() {

@@ -27,8 +27,8 @@ struct session {
 /* Returns 0, or the status to exit with. `pid` is used when the options name no target. */
 int session_start(struct session *session, const struct options *options, int terminal, pid_t pid,
                   struct failure *why);
-/* Stops ptop, and a launched program with it, until `fg`. */
-void session_suspend(struct session *session);
+/* Stops ptop, and a launched program with it, until `fg`. `typed` is as for signals_suspend. */
+void session_suspend(struct session *session, bool typed);
 /* Stops sampling, and returns the whole run. */
 struct snapshot *session_finish(struct session *session, bool detailed);
 /* Stays with a launched program until it ends, passing on its input and output. */

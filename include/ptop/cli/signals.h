@@ -9,8 +9,9 @@ int signals_open(void);
 int signals_read(int descriptor, bool *from_terminal);
 /* Forgets the Ctrl-C and Ctrl-Z that were meant for another program on the terminal. */
 void signals_discard_typed(void);
-/* Stops ptop as Ctrl-Z would, and returns once it is continued. */
-void signals_suspend(void);
+/* Stops ptop, and returns once it is continued. A Ctrl-Z that was `typed` into a raw terminal has
+ * sent no signal, so the rest of the job is stopped too. */
+void signals_suspend(bool typed);
 _Noreturn void signals_die_of(int signal);
 
 /* The text to write, and the terminal to restore, if ptop crashes. NULL text cancels. */

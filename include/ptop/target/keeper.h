@@ -10,7 +10,7 @@
 enum news_kind {
 	NEWS_FORKED,  /* value is the pid */
 	NEWS_FAILED,  /* value is errno */
-	NEWS_STOPPED, /* value is the signal */
+	NEWS_STOPPED, /* value is the signal, or 0 once it is continued */
 	NEWS_ENDED,   /* value is a wait status */
 	NEWS_FLUSHED, /* all that the ended program wrote has been shown */
 };

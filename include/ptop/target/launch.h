@@ -10,6 +10,7 @@ struct launch {
 	pid_t pid, keeper;
 	int channel, gate;
 	int pty_master, spool; /* -1 unless the program has a pty of its own */
+	ARRAY(char) typed;     /* input that the pty has had no room for yet */
 	bool ended, flushed;
 	int status;      /* from wait, once it has ended */
 	int stop_signal; /* what last stopped it; the reader clears it */
@@ -24,7 +25,11 @@ void launch_cancel(struct launch *launch); /* in place of launch_exec, or after 
 
 void launch_read_news(struct launch *launch); /* when the channel is readable */
 void launch_signal(const struct launch *launch, int signal);
-void launch_type(const struct launch *launch, const void *bytes, size_t size);
+/* Never waits. With no bytes, it retries those left over, which is due when the descriptor below
+ * can be written to. */
+void launch_type(struct launch *launch, const char *bytes, size_t size);
+int launch_typing_descriptor(const struct launch *launch); /* -1 when none are left over */
+void launch_interrupt(struct launch *launch);              /* as Ctrl-C does */
 void launch_copy_size(const struct launch *launch, int terminal);
 /* Has the keeper show the output so far, and pass on the rest. */
 void launch_leave_screen(const struct launch *launch);
