@@ -29,6 +29,9 @@ bench: ptop
 	$(srcdir)/tests/bench/symbols .
 	$(srcdir)/tests/bench/files .
 
+clean-local:
+	rm -rf bench-symbols
+
 accuracy: ptop
 	$(srcdir)/tests/bench/accuracy .
 

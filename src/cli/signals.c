@@ -106,6 +106,7 @@ void signals_discard_typed(void)
 
 void signals_suspend(bool typed)
 {
+	signal(SIGTSTP, SIG_DFL); /* curses installs a handler, which would stop ptop twice */
 	if (typed)
 		kill(0, SIGTSTP);
 	unblock_and_raise(SIGTSTP);

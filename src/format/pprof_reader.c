@@ -179,6 +179,10 @@ static void read_run(struct pprof_reader *reader)
 	run->lost = record_number(&record, RUN_LOST);
 	run->charged_ns = record_time_ns(reader, &record, RUN_CHARGED_NS);
 	run->wall = record_number(&record, RUN_WALL);
+	run->saved.from_ns = record_time_ns(reader, &record, RUN_FROM_NS);
+	run->saved.to_ns = record_time_ns(reader, &record, RUN_TO_NS);
+	run->saved.half_life_ns = record_time_ns(reader, &record, RUN_HALF_LIFE_NS);
+	run->saved.idle_threads = (uint32_t)record_number(&record, RUN_IDLE_THREADS);
 }
 
 static bool read_slice(struct pprof_reader *reader, struct bytes message, void *context)

@@ -99,10 +99,10 @@ static void write_run(struct writer *writer)
 	wire_number(record, RUN_CHARGED_NS, (uint64_t)run->charged_ns);
 	wire_number(record, RUN_WALL, window->lens.wall);
 	put_text(writer, record, RUN_UNIT, run->unit);
-	wire_number(record, RUN_HALF_LIFE_NS, (uint64_t)window->lens.half_life_ns);
+	wire_number(record, RUN_HALF_LIFE_NS, (uint64_t)window_stretch(window).half_life_ns);
 	wire_number(record, RUN_IDLE_THREADS, window->idle_threads);
-	wire_number(record, RUN_FROM_NS, (uint64_t)window->lens.from_ns);
-	wire_number(record, RUN_TO_NS, (uint64_t)window->lens.to_ns);
+	wire_number(record, RUN_FROM_NS, (uint64_t)window_stretch(window).from_ns);
+	wire_number(record, RUN_TO_NS, (uint64_t)window_stretch(window).to_ns);
 	end_record(writer, PROFILE_RUN);
 
 	AUTO_FREE char *command = text_clean(run->command);

@@ -42,6 +42,14 @@ static void write_header(FILE *stream, const struct window *window)
 	AUTO_FREE char *command = text_clean(run->command);
 	fprintf(stream, "ptop: %s\n", command);
 	write_summary(stream, window);
+	struct lens stretch = window_stretch(window);
+	if (stretch.from_ns || stretch.to_ns)
+		fprintf(stream, "Only the time from %.1f s to %.1f s is counted.\n",
+		        (double)stretch.from_ns / 1e9,
+		        (double)(stretch.to_ns ? stretch.to_ns : window->counts->end_ns) / 1e9);
+	if (stretch.half_life_ns)
+		fprintf(stream, "Times are decayed, with a half-life of %g s.\n",
+		        (double)stretch.half_life_ns / 1e9);
 	if (run->passed_over[0])
 		fprintf(stream, "Backends passed over:\n%s\n", run->passed_over);
 	if (window->idle_threads)
@@ -77,7 +85,7 @@ static void write_function(FILE *stream, const struct window *window, const stru
 	const char *module = function_module(window->catalog, row->function)->name;
 	write_shares(stream, window, row->self, row->total);
 	if (row->host != NONE)
-		fprintf(stream, "   %s  (inlined)\n", name);
+		fprintf(stream, "   %s  [inlined]\n", name);
 	else
 		fprintf(stream, " %s%s%s%s\n", name, *module ? "  (" : "", module,
 		        *module ? ")" : "");

@@ -17,7 +17,7 @@ static void vote(struct habit *habit, const struct entry *entry, double weight)
 
 static void measure(struct habit *habit, const struct entry *entry, double weight)
 {
-	habit->weight += weight;
+	habit->weight += entry->state == STATE_RUNNABLE ? 0 : weight;
 	if (entry->node == habit->node && entry->state == STATE_BLOCKED)
 		habit->in_node += weight;
 }

@@ -56,17 +56,19 @@ static void absorb(struct profile *profile, struct open_slice *older, struct ope
 
 static void merge_aged_slices(struct profile *profile, int64_t now)
 {
+	struct open_slice *slices = profile->slices.items;
 	uint32_t kept = 0;
-	ARRAY_EACH (slice, profile->slices) {
+	for (uint32_t i = 0; i < profile->slices.count; i++) {
+		struct open_slice *slice = &slices[i];
 		while (now - slice->end_ns > SPANS_BEFORE_MERGE * slice->span_ns)
 			slice->span_ns *= 2;
 
-		struct open_slice *older = kept ? &profile->slices.items[kept - 1] : NULL;
+		struct open_slice *older = kept ? &slices[kept - 1] : NULL;
 		if (older && older->start_ns / slice->span_ns == slice->start_ns / slice->span_ns &&
 		    !is_divided(profile, older->start_ns, slice->start_ns))
 			absorb(profile, older, slice);
 		else
-			profile->slices.items[kept++] = *slice;
+			slices[kept++] = *slice;
 	}
 	profile->slices.count = kept;
 }

@@ -84,6 +84,7 @@ struct window *window_create(struct snapshot *snapshot, struct lens lens)
 	        .catalog = &snapshot->catalog,
 	        .counts = &snapshot->counts,
 	        .lens = lens,
+	        .idle_threads = snapshot->run.saved.idle_threads,
 	        .self = allocate(snapshot->counts.nodes.count, sizeof(struct cost)),
 	        .total = allocate(snapshot->counts.nodes.count, sizeof(struct cost)),
 	        .left_out = allocate(snapshot->counts.threads.count, sizeof(bool)),
@@ -112,6 +113,16 @@ void window_destroy(struct window *window)
 	free(window);
 }
 
+struct lens window_stretch(const struct window *window)
+{
+	const struct run_info *run = &window->snapshot->run;
+	struct lens lens = window->lens;
+	lens.from_ns = MAX(lens.from_ns, run->saved.from_ns);
+	lens.to_ns = lens.to_ns ? lens.to_ns : run->saved.to_ns;
+	lens.half_life_ns = lens.half_life_ns ? lens.half_life_ns : run->saved.half_life_ns;
+	return lens;
+}
+
 int64_t window_end_ns(const struct window *window)
 {
 	return window->lens.to_ns ? window->lens.to_ns : window->counts->end_ns;
@@ -119,8 +130,10 @@ int64_t window_end_ns(const struct window *window)
 
 double window_span_ns(const struct window *window)
 {
-	double length_ns = (double)(window_end_ns(window) - window->lens.from_ns);
-	double half_life_ns = (double)window->lens.half_life_ns;
+	struct lens stretch = window_stretch(window);
+	double length_ns = (double)((stretch.to_ns ? stretch.to_ns : window->counts->end_ns) -
+	                            stretch.from_ns);
+	double half_life_ns = (double)stretch.half_life_ns;
 	return half_life_ns > 0 ? half_life_ns / M_LN2 * (1 - exp2(-length_ns / half_life_ns))
 	                        : length_ns;
 }
@@ -187,8 +200,11 @@ const char *window_why_empty(const struct window *window)
 
 bool window_is_mostly_waiting(const struct window *window)
 {
-	int64_t end_ns = window_end_ns(window);
-	int64_t from_ns = window->lens.half_life_ns ? end_ns - 3 * SECOND : window->lens.from_ns;
+
+	struct lens stretch = window_stretch(window);
+	int64_t end_ns = stretch.to_ns ? stretch.to_ns : window->counts->end_ns;
+	int64_t from_ns =
+	        stretch.half_life_ns ? MAX(end_ns - 3 * SECOND, stretch.from_ns) : stretch.from_ns;
 	return !window->lens.wall && !window->snapshot->run.unit[0] && window->snapshot->run.pid &&
 	       end_ns - MAX(from_ns, 0) > SECOND / 2 &&
 	       snapshot_cpu_use(window->snapshot, from_ns, end_ns) < 0.3;

@@ -71,7 +71,12 @@ static struct module describe_module(struct namebook *book, uint32_t number,
 static void update_hint(struct resolver *resolver, uint32_t number,
                         const struct module_state *state)
 {
-	if (state->is_file)
+	if (number == MODULE_KERNEL)
+		resolver->book.catalog.modules.items[number].hint =
+		        state->reader.has_symbols
+		                ? NULL
+		                : "Kernel functions get their names at the first key.";
+	else if (state->is_file)
 		resolver->book.catalog.modules.items[number].hint =
 		        module_reader_hint(&state->reader);
 }

@@ -4,6 +4,7 @@
 #include "ptop/base/text.h"
 #include "ptop/symbol/demangle.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define NESTED_SYMBOLS 32 /* how many labels inside a function a look-up steps over */
@@ -68,18 +69,21 @@ bool symbol_table_add_elf(struct symbol_table *table, Elf *elf, unsigned type)
 
 void symbol_table_add_kernel(struct symbol_table *table)
 {
-	AUTO_FREE char *text = file_read_text("/proc/kallsyms");
+	FILE *list = fopen("/proc/kallsyms", "re");
+	if (!list)
+		return;
 	ARRAY(char) names = {0};
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		uint64_t elf_addr = strtoull(line, &line, 16);
+	for (char text[KIB], *line; fgets(text, sizeof text, list);) {
+		uint64_t elf_addr = strtoull(text, &line, 16);
 		if (!elf_addr || strlen(line) < 4 || !strchr("tTwW", line[1]) ||
 		    text_starts_with(line + 3, "__pfx_"))
 			continue;
-		uint32_t length = (uint32_t)strcspn(line + 3, "\t");
+		uint32_t length = (uint32_t)strcspn(line + 3, "\t\n");
 		ARRAY_PUSH(table->symbols, {.elf_addr = elf_addr, .size = names.count});
 		ARRAY_RESIZE(names, names.count + length + 1);
 		memcpy(names.items + names.count - length - 1, line + 3, length);
 	}
+	fclose(list);
 	const char *kept = names.count ? pool_bytes(&table->names, names.items, names.count) : "";
 	ARRAY_EACH (symbol, table->symbols) {
 		symbol->name = kept + symbol->size;

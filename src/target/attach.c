@@ -28,8 +28,9 @@ static bool find_owner(pid_t id, const char *noun, pid_t *owner, struct failure 
 
 static bool add_numbered(const char *text, struct pid_list *found, struct failure *why)
 {
-	for (char *end = NULL; !end || *end; text = end + 1) {
-		long number = strtol(text, &end, 10);
+	AUTO_FREE char *list = string_copy(text);
+	for (char *rest = list, *word; (word = strsep(&rest, ","));) {
+		long number = strtol(word, NULL, 10);
 		pid_t pid = (pid_t)MIN(number, INT32_MAX), owner;
 		if (!find_owner(pid, "process", &owner, why))
 			return false;

@@ -231,6 +231,8 @@ static void toggle_decay(struct app *app, enum action action)
 	(void)action;
 	if (app->navigator.lens.to_ns)
 		commands_show_since_reset(app);
+	else if (app->latest->run.saved.half_life_ns)
+		say(app, "This profile was saved decayed; w before s saves the whole run.");
 	else if (app->half_life_ns)
 		turn_lens(app)->half_life_ns =
 		        app->navigator.lens.half_life_ns ? 0 : app->half_life_ns;

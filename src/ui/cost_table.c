@@ -135,7 +135,7 @@ void cost_table_draw(struct view *view, struct scene *scene, struct area area,
 	struct painter painter = {
 	        .scene = scene,
 	        .table = table,
-	        .shows_error = width >= 50,
+	        .shows_error = width >= 50 && has_error_bars(scene->window),
 	        .bar_width = width >= 100  ? 12
 	                     : width >= 60 ? 8
 	                                   : 0,

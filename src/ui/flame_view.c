@@ -179,8 +179,9 @@ static void draw_summary(const struct flame_view *self, const struct window *win
 		snprintf(matched, sizeof matched, "  matches: %.1f%% ",
 		         window_percent(window, self->matched.weight));
 	pen_put_right(&pen, STYLE_ACCENT, matched);
-	pen_print(&pen, STYLE_BOLD, " %.1f%% ±%.1f", window_percent(window, node->total.weight),
-	          window_error_percent(window, node->total));
+	pen_print(&pen, STYLE_BOLD, " %.1f%%", window_percent(window, node->total.weight));
+	if (has_error_bars(window))
+		pen_print(&pen, STYLE_BOLD, " ±%.1f", window_error_percent(window, node->total));
 	pen_print(&pen, STYLE_PLAIN, "  self %.1f%%  ", window_percent(window, node->self.weight));
 	if (self->selected)
 		pen_function(&pen, window->catalog, node->function);

@@ -72,13 +72,17 @@ static void draw_figures(const struct window *window, struct pen pen)
 	if (run->unit[0])
 		pen_print(&pen, STYLE_PLAIN, " %s %s ", figure_count(window->sum.weight).text,
 		          run->unit);
+	else if (!window->counts->end_ns || !run->pid)
+		pen_print(&pen, STYLE_PLAIN, " %s ", figure_duration(window->sum.weight).text);
 	else
 		draw_cpu(window->snapshot, &pen);
 	pen_print(&pen, STYLE_PLAIN, "  %s %s", run->backend,
 	          run->rate_hz > 0 ? figure_rate(run->rate_hz).text : "");
 	AUTO_FREE char *samples =
 	        string_format("  %s samples", figure_count((double)window->samples).text);
-	pen_put(&pen, STYLE_PLAIN, text_width(samples) <= pen_room(&pen) ? samples : "");
+	pen_put(&pen, STYLE_PLAIN,
+	        text_width(samples) <= pen_room(&pen) && (window->samples || run->pid) ? samples
+	                                                                               : "");
 }
 
 static char *describe_time(const struct lens *lens)
@@ -103,7 +107,8 @@ static void draw_settings(const struct navigator *navigator, struct pen *pen)
 {
 	const struct lens *lens = &navigator->scene.window->lens;
 	const struct thread_label *thread = &lens->thread;
-	AUTO_FREE char *time = describe_time(lens);
+	struct lens stretch = window_stretch(navigator->scene.window);
+	AUTO_FREE char *time = describe_time(&stretch);
 	AUTO_FREE char *scope =
 	        lens->scope == SCOPE_THREAD
 	                ? string_format("thread %s %d", thread->name, thread->tid)

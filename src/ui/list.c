@@ -170,12 +170,13 @@ void list_draw(struct list *list, struct area area, row_painter *paint, void *co
 	     i++) {
 		const struct row *row = &list->rows.items[i];
 		struct pen line = area_pen(area, (int)(i - list->top)), pen = line;
-		pen_put(&pen, STYLE_BOLD, row == list_current(list) ? "›" : " ");
+		bool is_current = i == list->cursor && !row->is_heading;
+		pen_put(&pen, STYLE_BOLD, is_current ? "›" : " ");
 		if (row->is_heading)
 			pen_put(&pen, STYLE_ACCENT, row->text);
 		else
 			paint(&pen, row, context);
-		if (row == list_current(list))
+		if (is_current)
 			pen_select(line);
 	}
 }

@@ -17,7 +17,7 @@ struct output_view {
 /* Steps over a control sequence, an operating-system command or a two-byte escape. */
 static const char *skip_escape(const char *at, const char *end)
 {
-	char kind = at + 1 < end ? at[1] : '\0';
+	int kind = at + 1 < end ? at[1] : '\0';
 	for (at += 2; at < end && kind == '['; at++)
 		if (*at >= '@' && *at <= '~')
 			return at + 1;

@@ -72,11 +72,8 @@ static void choose_looks(struct terminal *terminal)
 	for (short style = 0; style < (short)STYLE_COUNT; style++) {
 		struct look look = COLORS >= 256 ? looks[style].rich : looks[style].basic;
 		terminal->attributes[style] = coloured ? look.attributes : looks[style].plain;
-		terminal->pairs[style] =
-		        coloured && style &&
-		                        init_pair(style, look.foreground, look.background) == OK
-		                ? style
-		                : 0;
+		if (coloured && style && init_pair(style, look.foreground, look.background) == OK)
+			terminal->pairs[style] = style;
 	}
 }
 

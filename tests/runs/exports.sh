@@ -28,7 +28,7 @@ test_exports_hold_inlined_calls_and_lines() {
 		"$(workload formats/callers -fPIE -pie)" 0.5
 	assert_share out.json polish 20
 	percent=$(share out.json polish self)
-	assert_contains out.txt '^ +[0-9.]+ .* polish  \(inlined\)$'
+	assert_contains out.txt '^ +[0-9.]+ .* polish  \[inlined\]$'
 	assert_contains out.txt '^ +[0-9.]+ .*the polish line'
 
 	printf '%s\tpolish\n' "$percent" >ours.tsv

@@ -78,7 +78,7 @@ test_after_and_duration_pick_a_stretch_and_let_the_program_finish() {
 test_report_goes_to_stderr_and_leaves_stdout_to_the_program() {
 	echo input | "$PTOP" -b -- sh -c "cat; $(workload inlined) 0.5 >/dev/null" >out 2>report
 	assert_equal "$(cat out)" input
-	assert_contains report '^ +[0-9.]+ .* physics::Solver<double>::collide +\(inlined\)'
+	assert_contains report '^ +[0-9.]+ .* physics::Solver<double>::collide +\[inlined\]'
 	assert_contains report '[0-9]+ +BURN\(50000\);'
 }
 

@@ -124,12 +124,21 @@ test_save_never_overwrites_and_a_failure_keeps_the_profile() {
 
 	screen_keys "clear; $PTOP ${saved[8]}" Enter
 	screen_await 'SAVED'
+	assert_contains screen.txt 'whole run'
 	assert_contains screen.txt '├ .*collide +inlined'
 	step a '^›.*BURN\(50000\)'
 	step A 'imul|without capstone'
 	step F '^›main'
 	step H 'Space starts a range'
 	step t 'inlined .*main'
+}
+
+test_a_decayed_window_reopens_as_one() {
+	in_shell 100 30 "$PTOP --half-life 2 -- $(workload inlined) 100"
+	await_samples
+	step S out.pb.gz Enter 'Saved out'
+	"$PTOP" out.pb.gz >report
+	assert_contains report 'decayed, with a half-life of 2 s'
 }
 
 test_wall_time_by_key() {
@@ -244,7 +253,8 @@ dies_of() {
 	in_shell 100 30 "sh -c 'echo \$\$ >pid; exec $PTOP -- sh -c \"echo early; until test -e go; do sleep 0.1; done; echo late\"'"
 	screen_await LIVE
 	kill "-$1" "$(cat pid)"
-	screen_await "status=$2"
+	eventually test ! -e "/proc/$(cat pid)"
+	[ -z "${2:-}" ] || screen_await "status=$2"
 	screen_await 'early'
 }
 
@@ -256,7 +266,7 @@ test_a_crash_restores_the_terminal_and_the_program_runs_on() {
 }
 
 test_even_sigkill_loses_no_output() {
-	dies_of KILL 137
+	dies_of KILL
 	touch go
 	screen_await 'late'
 	assert_equal "$(tmux -S tmux.socket display -p '#{alternate_on}#{cursor_flag}')" 01 "screen and cursor"

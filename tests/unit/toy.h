@@ -53,7 +53,7 @@ struct toy_sample {
 };
 
 /* The stack is given root first, and ends with TOY_PLACES. */
-void toy_add(struct profile *profile, struct toy_sample sample, const enum toy_place *stack);
+void toy_add(struct profile *profile, struct toy_sample toy, const enum toy_place *stack);
 #define TOY_STACK(...) ((const enum toy_place[]){__VA_ARGS__, TOY_PLACES})
 
 struct snapshot *toy_snapshot(const struct profile *profile, int64_t end_ns);

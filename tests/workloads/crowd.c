@@ -4,8 +4,11 @@
 #include <pthread.h>
 #include <unistd.h>
 
+static _Atomic int parked;
+
 static void *park(void *unused)
 {
+	parked++;
 	pause();
 	return unused;
 }
@@ -26,11 +29,14 @@ int main(int argc, char **argv)
 	pthread_attr_t small;
 	pthread_attr_init(&small);
 	pthread_attr_setstacksize(&small, 65536);
-	for (int i = argc > 2 ? atoi(argv[2]) : 1000; i > 0; i--) {
+	int wanted = argc > 2 ? atoi(argv[2]) : 1000;
+	for (int i = 0; i < wanted; i++) {
 		pthread_t thread;
 		if (pthread_create(&thread, &small, park, NULL) != 0)
 			return 1;
 	}
+	while (parked < wanted)
+		usleep(1000);
 	puts("ready");
 	fflush(stdout);
 
@@ -41,6 +47,6 @@ int main(int argc, char **argv)
 		rest();
 		working += t1 - t0, resting += now_ns() - t1;
 	}
-	print_truth("work", (double)working, (double)(working + resting));
-	print_truth("rest", (double)resting, (double)(working + resting));
+	print_truth("work", working, working + resting);
+	print_truth("rest", resting, working + resting);
 }

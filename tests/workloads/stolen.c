@@ -14,8 +14,9 @@ NOINLINE void watch(int64_t end)
 		else if (t - last > 300)
 			stolen += t - last, gaps++;
 	}
-	printf("stolen %.3f%% in %.0f gaps/s, stalled %.3f%%\n", 100.0 * stolen / (end - start),
-	       gaps * 1e9 / (end - start), 100.0 * stalled / (end - start));
+	double span = (double)(end - start);
+	printf("stolen %.3f%% in %.0f gaps/s, stalled %.3f%%\n", 100 * (double)stolen / span,
+	       (double)gaps * 1e9 / span, 100 * (double)stalled / span);
 }
 
 NOINLINE void nest(int depth, int64_t end)

@@ -55,7 +55,7 @@ int main(int argc, char **argv)
 	}
 	for (int i = 0; i < 2; i++)
 		pthread_join(workers[i], NULL);
-	double all = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	int64_t all = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	print_truth("heavy", heavy_ns, all);
 	print_truth("light", light_ns, all);
 	print_truth("brief", brief_ns, all);

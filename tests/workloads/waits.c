@@ -32,7 +32,7 @@ int main(int argc, char **argv)
 		parse();
 		reply += t1 - t0, backoff += t2 - t1, parsing += now_ns() - t2;
 	}
-	double all = reply + backoff + parsing;
+	int64_t all = reply + backoff + parsing;
 	print_truth("wait_for_reply", reply, all);
 	print_truth("back_off", backoff, all);
 	print_truth("parse", parsing, all);

@@ -46,9 +46,9 @@ static inline int64_t deadline_ns(int argc, char **argv)
 	return now_ns() + (int64_t)((argc > 1 ? atof(argv[1]) : 3.0) * 1e9);
 }
 
-static inline void print_truth(const char *name, double part, double whole)
+static inline void print_truth(const char *name, int64_t part, int64_t whole)
 {
-	printf("truth %s %.2f\n", name, 100.0 * part / whole);
+	printf("truth %s %.2f\n", name, 100.0 * (double)part / (double)whole);
 }
 
 #endif

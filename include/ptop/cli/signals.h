@@ -12,7 +12,7 @@ void signals_discard_typed(void);
 /* Stops ptop, and returns once it is continued. A Ctrl-Z that was `typed` into a raw terminal has
  * sent no signal, so the rest of the job is stopped too. */
 void signals_suspend(bool typed);
-_Noreturn void signals_die_of(int signal);
+_Noreturn void signals_die_of(int number);
 
 /* The text to write, and the terminal to restore, if ptop crashes. NULL text cancels. */
 struct termios;

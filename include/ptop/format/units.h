@@ -11,9 +11,3 @@ static inline bool weighs_time(const struct window *window)
 {
 	return !window->snapshot->run.unit[0];
 }
-
-/* Some files do not say how many samples are behind a weight. */
-static inline bool has_error_bars(const struct window *window)
-{
-	return window->sum.square > 0;
-}

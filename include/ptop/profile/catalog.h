@@ -29,9 +29,9 @@ struct function {
 	const char *name;      /* without parameters */
 	const char *signature; /* in full */
 	const char *note;      /* aliases, or why a marker is there; or NULL */
+	uint64_t calls;        /* counted by a -pg build; else 0 */
 	uint32_t module;
 	uint32_t file, line; /* where it is declared; file may be NONE */
-	uint64_t calls;      /* counted by a -pg build; else 0 */
 	bool inlined;
 };
 

@@ -19,7 +19,11 @@ struct run_info {
 	double rate_hz;         /* samples for each second that a thread runs */
 	uint64_t lost;
 	int64_t charged_ns; /* CPU time by the kernel's own clocks */
-	bool wall;          /* waiting is being sampled too */
+	struct { /* the window that a file was saved from, whose decay is in its weights */
+		int64_t from_ns, to_ns, half_life_ns;
+		uint32_t idle_threads;
+	} saved;
+	bool wall; /* waiting is being sampled too */
 	bool started, ended;
 };
 

@@ -53,11 +53,19 @@ void window_destroy(struct window *window); /* accepts NULL */
 double window_slice_factor(const struct window *window, const struct slice *slice);
 bool window_includes(const struct window *window, const struct entry *entry);
 
+/* The lens, with the range and decay of the window that a file was saved from. */
+struct lens window_stretch(const struct window *window);
 int64_t window_end_ns(const struct window *window);
 double window_span_ns(const struct window *window); /* its length, decayed as its weights are */
 double window_percent(const struct window *window, double weight);
 /* How far the true share may lie from this one, in points, 19 times out of 20. */
 double window_error_percent(const struct window *window, struct cost cost);
+/* Other tools' files may not say how many samples are behind a weight. */
+static inline bool has_error_bars(const struct window *window)
+{
+	return window->sum.square > 0;
+}
+
 /* Whether a share rests on too few samples to mean much. */
 bool window_is_thin(const struct window *window, struct cost cost);
 

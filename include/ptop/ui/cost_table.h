@@ -22,4 +22,4 @@ bool draw_if_empty(const struct scene *scene, struct area area);
 enum style heat_style(double percent);
 /* Six columns; blank for no cost, and marked when it rests on too few samples. */
 void pen_percent(struct pen *pen, const struct window *window, struct cost cost);
-void pen_function(struct pen *pen, const struct catalog *catalog, uint32_t function);
+void pen_function(struct pen *pen, const struct catalog *catalog, uint32_t number);
