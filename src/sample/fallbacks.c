@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
-#define DEFAULT_HZ 160 /* a stop costs the target several times what a perf interrupt does */
+#define DEFAULT_HZ 120 /* a stop costs the target several times what a perf interrupt does */
 
 static bool open_ptrace(struct sampling *sampling, struct failure *why)
 {

@@ -35,8 +35,8 @@ static void *work_and_report(void *milliseconds)
 
 static void run_threads(void)
 {
-	pthread_t longer = start(work_and_report, 1400);
-	pthread_join(start(work_and_report, 1000), NULL);
+	pthread_t longer = start(work_and_report, 1700);
+	pthread_join(start(work_and_report, 1400), NULL);
 	pthread_join(longer, NULL);
 }
 
