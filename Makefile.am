@@ -8,14 +8,23 @@ endif
 bin_PROGRAMS = ptop
 ptop_SOURCES = src/main.c
 ptop_LDADD = libptop.a
-
-noinst_LIBRARIES = libptop.a
-libptop_a_SOURCES =
-check_PROGRAMS =
-LDADD = libptop.a -lcmocka
-
 dist_man_MANS = man/ptop.1
 EXTRA_DIST = bootstrap docs tests
+
+LDADD = libptop.a -lcmocka
+check_PROGRAMS = \
+	tests/bench/files_timer \
+	tests/tools/locate \
+	tests/unit/demangle \
+	tests/unit/formats \
+	tests/unit/memory_map \
+	tests/unit/profile \
+	tests/unit/screens \
+	tests/unit/source \
+	tests/unit/text \
+	tests/unit/unwind
+tests_unit_profile_SOURCES = tests/unit/profile.c tests/unit/toy.c
+tests_unit_screens_SOURCES = tests/unit/screens.c tests/unit/toy.c
 
 .PHONY: test-programs bench accuracy
 test-programs: ptop $(check_PROGRAMS)
@@ -23,29 +32,283 @@ test-programs: ptop $(check_PROGRAMS)
 check-local: test-programs
 	$(srcdir)/tests/run .
 
-bench: ptop
+bench: test-programs
 	$(srcdir)/tests/bench/compare .
 	$(srcdir)/tests/bench/keys .
 	$(srcdir)/tests/bench/symbols .
 	$(srcdir)/tests/bench/files .
 
-clean-local:
-	rm -rf bench-symbols
-
 accuracy: ptop
 	$(srcdir)/tests/bench/accuracy .
 
-include src/base/files.am
-include src/cli/files.am
-include src/format/files.am
-include src/image/files.am
-include src/profile/files.am
-include src/sample/files.am
-include src/symbol/files.am
-include src/target/files.am
-include src/unwind/files.am
-include src/ui/files.am
+clean-local:
+	rm -rf bench-symbols
 
-check_PROGRAMS += tests/unit/profile tests/unit/screens tests/unit/text
-tests_unit_profile_SOURCES = tests/unit/profile.c tests/unit/toy.c
-tests_unit_screens_SOURCES = tests/unit/screens.c tests/unit/toy.c
+noinst_LIBRARIES = libptop.a
+libptop_a_SOURCES = \
+	src/base/clock.c \
+	src/base/failure.c \
+	src/base/file.c \
+	src/base/interner.c \
+	src/base/memory.c \
+	src/base/pool.c \
+	src/base/random.c \
+	src/base/seccomp.c \
+	src/base/short_name.c \
+	src/base/text.c \
+	src/base/thread.c \
+	src/cli/batch.c \
+	src/cli/collector.c \
+	src/cli/editor.c \
+	src/cli/gate.c \
+	src/cli/options.c \
+	src/cli/outputs.c \
+	src/cli/saver.c \
+	src/cli/screen.c \
+	src/cli/session.c \
+	src/cli/signals.c \
+	src/format/call_graph.c \
+	src/format/callgrind.c \
+	src/format/draft.c \
+	src/format/folded.c \
+	src/format/folded_read.c \
+	src/format/format.c \
+	src/format/gmon.c \
+	src/format/gmon_layout.c \
+	src/format/gmon_read.c \
+	src/format/gzip.c \
+	src/format/import.c \
+	src/format/json.c \
+	src/format/open.c \
+	src/format/pprof_names.c \
+	src/format/pprof_reader.c \
+	src/format/pprof_samples.c \
+	src/format/pprof_write.c \
+	src/format/svg.c \
+	src/format/text.c \
+	src/format/units.c \
+	src/format/wire.c \
+	src/image/debug_file.c \
+	src/image/elf_file.c \
+	src/image/go_table.c \
+	src/image/image.c \
+	src/image/memory_map.c \
+	src/image/origin.c \
+	src/profile/call_tree.c \
+	src/profile/catalog.c \
+	src/profile/counts.c \
+	src/profile/diff.c \
+	src/profile/idle.c \
+	src/profile/marker.c \
+	src/profile/outline.c \
+	src/profile/profile.c \
+	src/profile/query.c \
+	src/profile/snapshot.c \
+	src/profile/stacks.c \
+	src/profile/tally.c \
+	src/profile/taming.c \
+	src/profile/thinning.c \
+	src/profile/window.c \
+	src/sample/capture.c \
+	src/sample/caution.c \
+	src/sample/fallbacks.c \
+	src/sample/inject.c \
+	src/sample/jitter.c \
+	src/sample/ledger.c \
+	src/sample/mend.c \
+	src/sample/perf.c \
+	src/sample/perf_events.c \
+	src/sample/perf_records.c \
+	src/sample/perf_rings.c \
+	src/sample/queue.c \
+	src/sample/refusal.c \
+	src/sample/sampler.c \
+	src/sample/seizer.c \
+	src/sample/stops.c \
+	src/sample/timers.c \
+	src/sample/trace_wait.c \
+	src/sample/tracer.c \
+	src/sample/transfer.c \
+	src/sample/waits.c \
+	src/symbol/code_ranges.c \
+	src/symbol/debug_info.c \
+	src/symbol/demangle.c \
+	src/symbol/detailer.c \
+	src/symbol/die.c \
+	src/symbol/download.c \
+	src/symbol/jit_map.c \
+	src/symbol/line_table.c \
+	src/symbol/module_reader.c \
+	src/symbol/namebook.c \
+	src/symbol/plt.c \
+	src/symbol/resolver.c \
+	src/symbol/scopes.c \
+	src/symbol/source.c \
+	src/symbol/split_unit.c \
+	src/symbol/symbol_table.c \
+	src/symbol/unwind_ranges.c \
+	src/symbol/wait_names.c \
+	src/target/attach.c \
+	src/target/census.c \
+	src/target/keeper.c \
+	src/target/launch.c \
+	src/target/mappings.c \
+	src/target/memory.c \
+	src/target/procfs.c \
+	src/target/scan.c \
+	src/target/target.c \
+	src/ui/app.c \
+	src/ui/assembly_view.c \
+	src/ui/canvas.c \
+	src/ui/commands.c \
+	src/ui/cost_table.c \
+	src/ui/detail_pane.c \
+	src/ui/diff_view.c \
+	src/ui/disassembly.c \
+	src/ui/flame_view.c \
+	src/ui/frame.c \
+	src/ui/function_view.c \
+	src/ui/functions_view.c \
+	src/ui/help_view.c \
+	src/ui/history_view.c \
+	src/ui/keys.c \
+	src/ui/list.c \
+	src/ui/output_view.c \
+	src/ui/picker.c \
+	src/ui/prompt.c \
+	src/ui/source_view.c \
+	src/ui/terminal.c \
+	src/ui/threads_view.c \
+	src/ui/tree_view.c \
+	src/ui/view.c \
+	src/unwind/architecture.c \
+	src/unwind/code_shapes.c \
+	src/unwind/effect.c \
+	src/unwind/epilogue.c \
+	src/unwind/expression.c \
+	src/unwind/frame_size.c \
+	src/unwind/instruction.c \
+	src/unwind/rules.c \
+	src/unwind/unwinder.c
+
+noinst_HEADERS = \
+	include/ptop/base/clock.h \
+	include/ptop/base/failure.h \
+	include/ptop/base/file.h \
+	include/ptop/base/interner.h \
+	include/ptop/base/memory.h \
+	include/ptop/base/pool.h \
+	include/ptop/base/random.h \
+	include/ptop/base/seccomp.h \
+	include/ptop/base/short_name.h \
+	include/ptop/base/text.h \
+	include/ptop/base/thread.h \
+	include/ptop/cli/batch.h \
+	include/ptop/cli/collector.h \
+	include/ptop/cli/editor.h \
+	include/ptop/cli/gate.h \
+	include/ptop/cli/options.h \
+	include/ptop/cli/outputs.h \
+	include/ptop/cli/saver.h \
+	include/ptop/cli/screen.h \
+	include/ptop/cli/session.h \
+	include/ptop/cli/signals.h \
+	include/ptop/format/call_graph.h \
+	include/ptop/format/draft.h \
+	include/ptop/format/format.h \
+	include/ptop/format/gmon_layout.h \
+	include/ptop/format/gzip.h \
+	include/ptop/format/import.h \
+	include/ptop/format/open.h \
+	include/ptop/format/pprof.h \
+	include/ptop/format/pprof_reader.h \
+	include/ptop/format/units.h \
+	include/ptop/format/wire.h \
+	include/ptop/image/cursor.h \
+	include/ptop/image/debug_file.h \
+	include/ptop/image/elf_file.h \
+	include/ptop/image/go_table.h \
+	include/ptop/image/image.h \
+	include/ptop/image/memory_map.h \
+	include/ptop/image/origin.h \
+	include/ptop/profile/call_tree.h \
+	include/ptop/profile/catalog.h \
+	include/ptop/profile/counts.h \
+	include/ptop/profile/diff.h \
+	include/ptop/profile/idle.h \
+	include/ptop/profile/profile.h \
+	include/ptop/profile/query.h \
+	include/ptop/profile/sample.h \
+	include/ptop/profile/snapshot.h \
+	include/ptop/profile/stacks.h \
+	include/ptop/profile/tally.h \
+	include/ptop/profile/taming.h \
+	include/ptop/profile/thinning.h \
+	include/ptop/profile/window.h \
+	include/ptop/sample/backend.h \
+	include/ptop/sample/capture.h \
+	include/ptop/sample/caution.h \
+	include/ptop/sample/inject.h \
+	include/ptop/sample/jitter.h \
+	include/ptop/sample/ledger.h \
+	include/ptop/sample/mend.h \
+	include/ptop/sample/perf_events.h \
+	include/ptop/sample/perf_records.h \
+	include/ptop/sample/perf_rings.h \
+	include/ptop/sample/queue.h \
+	include/ptop/sample/refusal.h \
+	include/ptop/sample/sampler.h \
+	include/ptop/sample/seizer.h \
+	include/ptop/sample/stops.h \
+	include/ptop/sample/timers.h \
+	include/ptop/sample/trace_wait.h \
+	include/ptop/sample/tracer.h \
+	include/ptop/sample/transfer.h \
+	include/ptop/sample/waits.h \
+	include/ptop/symbol/code_ranges.h \
+	include/ptop/symbol/debug_info.h \
+	include/ptop/symbol/demangle.h \
+	include/ptop/symbol/detailer.h \
+	include/ptop/symbol/die.h \
+	include/ptop/symbol/download.h \
+	include/ptop/symbol/jit_map.h \
+	include/ptop/symbol/line_table.h \
+	include/ptop/symbol/module_reader.h \
+	include/ptop/symbol/namebook.h \
+	include/ptop/symbol/resolver.h \
+	include/ptop/symbol/scopes.h \
+	include/ptop/symbol/source.h \
+	include/ptop/symbol/split_unit.h \
+	include/ptop/symbol/symbol_table.h \
+	include/ptop/symbol/wait_names.h \
+	include/ptop/target/attach.h \
+	include/ptop/target/census.h \
+	include/ptop/target/keeper.h \
+	include/ptop/target/launch.h \
+	include/ptop/target/mappings.h \
+	include/ptop/target/memory.h \
+	include/ptop/target/procfs.h \
+	include/ptop/target/scan.h \
+	include/ptop/target/target.h \
+	include/ptop/ui/app.h \
+	include/ptop/ui/canvas.h \
+	include/ptop/ui/commands.h \
+	include/ptop/ui/cost_table.h \
+	include/ptop/ui/disassembly.h \
+	include/ptop/ui/frame.h \
+	include/ptop/ui/keys.h \
+	include/ptop/ui/list.h \
+	include/ptop/ui/picker.h \
+	include/ptop/ui/prompt.h \
+	include/ptop/ui/terminal.h \
+	include/ptop/ui/view.h \
+	include/ptop/unwind/architecture.h \
+	include/ptop/unwind/code_shapes.h \
+	include/ptop/unwind/effect.h \
+	include/ptop/unwind/epilogue.h \
+	include/ptop/unwind/expression.h \
+	include/ptop/unwind/frame_size.h \
+	include/ptop/unwind/instruction.h \
+	include/ptop/unwind/rules.h \
+	include/ptop/unwind/stack_memory.h \
+	include/ptop/unwind/unwinder.h

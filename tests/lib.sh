@@ -151,7 +151,7 @@ screen_keys() {
 }
 
 screen_has() {
-	screen_text >screen.txt && grep -qE -- "$1" screen.txt
+	screen_text -E - >screen.txt && grep -qE -- "$1" screen.txt
 }
 
 # screen_await PATTERN: waits for it, and leaves the screen in screen.txt.

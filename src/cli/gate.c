@@ -1,8 +1,8 @@
 #include "ptop/cli/gate.h"
 
+#include "ptop/base/short_name.h"
 #include "ptop/format/units.h"
 #include "ptop/profile/diff.h"
-#include "ptop/symbol/short_name.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* A flame graph in one file, roots at the top. Names are only ever the text of an element, and
  * the script is constant, so no name can become markup or code. */
+#include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
 #include "ptop/format/format.h"
 #include "ptop/format/units.h"
 #include "ptop/profile/query.h"
-#include "ptop/symbol/short_name.h"
 
 #include <string.h>
 #include <zlib.h>

@@ -1,10 +1,10 @@
 /* The report for people to read. */
 #include "ptop/base/text.h"
 #include "ptop/base/clock.h"
+#include "ptop/base/short_name.h"
 #include "ptop/format/format.h"
 #include "ptop/format/units.h"
 #include "ptop/profile/query.h"
-#include "ptop/symbol/short_name.h"
 #include "ptop/symbol/source.h"
 
 #include <string.h>

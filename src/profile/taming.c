@@ -2,8 +2,8 @@
 
 #include "ptop/base/interner.h"
 #include "ptop/base/pool.h"
+#include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
-#include "ptop/symbol/short_name.h"
 
 #include <string.h>
 

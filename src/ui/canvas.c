@@ -1,8 +1,8 @@
 #include "ptop/ui/canvas.h"
 
 #include "ptop/base/memory.h"
+#include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
-#include "ptop/symbol/short_name.h"
 
 #include <limits.h>
 #include <math.h>

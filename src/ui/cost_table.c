@@ -1,7 +1,7 @@
 #include "ptop/ui/cost_table.h"
 
+#include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
-#include "ptop/symbol/short_name.h"
 
 #include <string.h>
 

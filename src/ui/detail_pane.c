@@ -1,6 +1,6 @@
 /* The lines under a list that say more about the selected function. */
+#include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
-#include "ptop/symbol/short_name.h"
 #include "ptop/ui/cost_table.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* A flame graph, with its roots at the top. Children are in order of name, so that it holds still
  * while their weights change. */
+#include "ptop/base/short_name.h"
 #include "ptop/profile/call_tree.h"
-#include "ptop/symbol/short_name.h"
 #include "ptop/ui/cost_table.h"
 
 #include <math.h>

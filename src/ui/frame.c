@@ -1,8 +1,8 @@
 #include "ptop/ui/frame.h"
 
 #include "ptop/base/clock.h"
+#include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
-#include "ptop/symbol/short_name.h"
 #include "ptop/ui/app.h"
 
 #include <stdio.h>

@@ -3,8 +3,8 @@
 #include "ptop/base/text.h"
 #include "ptop/base/file.h"
 #include "ptop/base/random.h"
+#include "ptop/base/short_name.h"
 #include "ptop/cli/options.h"
-#include "ptop/symbol/short_name.h"
 
 #include "unit.h"
 

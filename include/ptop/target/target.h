@@ -27,7 +27,7 @@ struct thread {
 	char name[TASK_NAME_SIZE];
 	struct task_times times;
 	int64_t active_at_ns; /* when it was last seen to have run */
-	uint32_t stops_taken; /* lately; the kernel counts each as a sleep */
+	uint32_t stops_taken; /* the kernel counts each as a sleep */
 	bool ended;           /* a leader stays until its process is reaped */
 	struct attachment attachments[SLOT_COUNT];
 	struct thread *prev, *next; /* in its process */

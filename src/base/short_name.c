@@ -1,4 +1,4 @@
-#include "ptop/symbol/short_name.h"
+#include "ptop/base/short_name.h"
 
 #include "ptop/base/memory.h"
 #include "ptop/base/text.h"
