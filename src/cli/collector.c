@@ -44,8 +44,8 @@ static void absorb_samples(struct collector *collector)
 	if (division_ns)
 		profile_divide(&collector->profile, division_ns);
 
-	ARRAY_EACH (frame, collector->batch.frames)
-		*frame = resolver_pin(&collector->resolver, *frame);
+	resolver_pin_all(&collector->resolver, collector->batch.frames.items,
+	                 collector->batch.frames.count);
 	ARRAY_EACH (sample, collector->batch.samples) {
 		profile_add(&collector->profile, sample);
 		collector->reached_ns = MAX(collector->reached_ns, sample->time_ns);

@@ -27,6 +27,15 @@ void elf_file_close(Elf **elf)
 	*elf = NULL;
 }
 
+void elf_file_release_pages(Elf *elf)
+{
+	/* On memory that libelf read rather than mapped, this fails: it is not page-aligned. */
+	size_t size = 0;
+	char *file = elf_rawfile(elf, &size);
+	if (file)
+		madvise(file, size, MADV_DONTNEED);
+}
+
 static const char *section_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
 	size_t names;

@@ -16,7 +16,7 @@
 
 #define DEFAULT_HZ 1000
 #define LARGEST_COPY (63 * 1024U)
-#define SMALLEST_COPY (16 * 1024U)
+#define SPARE_COPY (6 * 1024U) /* beyond the deepest stack seen */
 #define ARMING_ROUNDS 4
 #define SAMPLES_FOR_EACH_EVENT                                                                     \
 	120 /* between replacements, which keeps their cost and loss small                         \
@@ -29,7 +29,7 @@ struct perf {
 	struct perf_events news, clock;
 	struct perf_reader reader;
 	bool sees_kernel, may_go_wide;
-	bool stays_wide, stays_large;
+	bool stays_wide;
 	int64_t opened_ns, replaced_ns, last_birth_ns;
 	uint64_t births;
 	int64_t rows_ns, sampled_ns; /* the ledger's, when the clock was replaced */
@@ -215,7 +215,6 @@ static void review_clock(struct sampling *sampling, int64_t now)
 	        (uint64_t)HASH_COUNT(sampling->target->threads) * perf->rings.rings.count;
 	bool cpu_wide = wants_cpu_wide(sampling, thread_events, now);
 	bool too_small = reader->outgrown && copy_size < reader->largest_copy;
-	perf->stays_large |= too_small;
 
 	int64_t term_ns = CLAMP((now - perf->opened_ns) / 4, SECOND / 4, 10 * SECOND);
 	bool served = now - perf->replaced_ns > term_ns &&
@@ -224,9 +223,8 @@ static void review_clock(struct sampling *sampling, int64_t now)
 	if (!served && !too_small && cpu_wide <= perf->clock.cpu_wide)
 		return;
 
-	uint64_t fitted = perf->stays_large
-	                          ? LARGEST_COPY
-	                          : MAX(SMALLEST_COPY, (3 * reader->deepest + 1023) / 1024 * 1024);
+	uint64_t fitted =
+	        too_small ? LARGEST_COPY : (reader->deepest * 5 / 4 + SPARE_COPY) / KIB * KIB;
 	struct failure ignored; /* the old clock runs on */
 	replace_clock(sampling, cpu_wide, (uint32_t)MIN(fitted, reader->largest_copy), &ignored);
 }

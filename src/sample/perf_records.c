@@ -6,6 +6,7 @@
 
 #include <sys/sysmacros.h>
 
+#define PREFETCHED (4 * KIB)
 #define CUTS_BEFORE_STOPS 3 /* among a thread's last 64 samples */
 
 /* Layouts are those of perf_event_open(2). */
@@ -64,7 +65,7 @@ void perf_reader_change_clock(struct perf_reader *reader, int64_t old_period_ns)
 		state->root = 0;
 		state->cpus = 0;
 	}
-	reader->samples = reader->deepest = 0;
+	reader->samples = 0;
 	reader->outgrown = false;
 }
 
@@ -115,6 +116,10 @@ static bool add_user_frames(struct perf_reader *reader, struct process *process,
 	}
 	if (in_kernel && !memory.size)
 		return false;
+	/* The copy is cold, and the unwinder would wait for its lines one by one. */
+	for (size_t at = 0; at < MIN(MIN(stack->bytes_used + 256, memory.size), PREFETCHED);
+	     at += 64)
+		__builtin_prefetch(memory.bytes + at);
 	unwind(&sampling->unwinder, &process->map, registers, &memory, stack);
 	reader->deepest = MAX(reader->deepest, MIN(stack->bytes_used, copy_size));
 	reader->outgrown |= stack->end == UNWIND_OUT_OF_STACK && memory.size == copy_size;

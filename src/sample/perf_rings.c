@@ -58,7 +58,7 @@ static bool map_rings(struct perf_rings *rings, struct failure *why)
 	struct perf_event_attr owner = perf_common_attributes(PERF_COUNT_SW_DUMMY);
 	owner.disabled = 1;
 	owner.watermark = 1;
-	owner.wakeup_watermark = (uint32_t)(rings->size / 3);
+	owner.wakeup_watermark = (uint32_t)(rings->size / 2);
 
 	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
 		int descriptor = perf_open(&owner, 0, cpu);

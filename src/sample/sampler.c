@@ -139,7 +139,7 @@ static bool has_target_ended(struct sampler *sampler)
 static int64_t next_settlement_ns(const struct sampler *sampler, int64_t spent_ns, int64_t now)
 {
 	int64_t pause_ns =
-	        CLAMP((now - sampler->sampling.ledger.start_ns) / 3, 15 * MILLISECOND, SECOND / 5);
+	        CLAMP((now - sampler->sampling.ledger.start_ns) / 3, 15 * MILLISECOND, SECOND / 3);
 	return MIN(now + CLAMP(100 * spent_ns, pause_ns, pause_ns * 5), sampler->end_ns);
 }
 

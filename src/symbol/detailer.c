@@ -9,7 +9,7 @@
 #define HOT_SAMPLES 4
 /* The same for the whole of a module whose debug info is costly to open. */
 #define COSTLY_SHARE 0.3
-#define KERNEL_SHARE 0.1 /* less, since until then it has no names at all */
+
 #define COSTLY_SAMPLES 60
 
 struct heat {
@@ -63,9 +63,9 @@ static void keep_hot(struct resolver *resolver, struct heat *heats, double sum)
 	}
 	for (uint32_t i = 0; i < catalog->functions.count; i++) {
 		uint32_t module = catalog->functions.items[i].module;
-		double costly_share = module == MODULE_KERNEL ? KERNEL_SHARE : COSTLY_SHARE;
+
 		if (!exceeds(heats[i], HOT_SHARE * sum, HOT_SAMPLES) ||
-		    (!exceeds(modules[module], costly_share * sum, COSTLY_SAMPLES) &&
+		    (!exceeds(modules[module], COSTLY_SHARE * sum, COSTLY_SAMPLES) &&
 		     resolver_is_costly(resolver, module)))
 			heats[i].weight = 0;
 	}

@@ -120,6 +120,7 @@ struct symbol module_reader_symbol(struct module_reader *reader, uint64_t elf_ad
 		reader->gaps_read = true;
 		symbol_table_add_plt(&reader->table, reader->elf);
 		symbol_table_add_unwind_ranges(&reader->table, reader->elf);
+		elf_file_release_pages(reader->elf);
 		symbol_table_sort(&reader->table);
 		symbol = symbol_table_find(&reader->table, elf_addr);
 	}

@@ -106,6 +106,19 @@ struct address resolver_pin(struct resolver *resolver, struct address address)
 	return address;
 }
 
+void resolver_pin_all(struct resolver *resolver, struct address *addresses, uint32_t count)
+{
+	for (uint32_t i = 0, steady = NONE; i < count; i++) {
+		uint32_t module = addresses[i].module;
+		if (module == steady)
+			continue;
+		addresses[i] = resolver_pin(resolver, addresses[i]);
+		steady = resolver->book.catalog.modules.items[module].kind == MODULE_KIND_JIT
+		                 ? NONE
+		                 : module;
+	}
+}
+
 static uint32_t plain_function(struct resolver *resolver, uint32_t module, const char *name,
                                const char *note)
 {

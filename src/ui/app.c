@@ -28,9 +28,10 @@ void app_deinit(struct app *app)
 
 static void replace_window(struct window **window, struct snapshot *snapshot, struct lens lens)
 {
-	struct window *old = *window;
+	snapshot_hold(snapshot); /* the old window may be its only holder */
+	window_destroy(*window);
 	*window = window_create(snapshot, lens);
-	window_destroy(old);
+	snapshot_release(snapshot);
 }
 
 void app_show(struct app *app, struct snapshot *snapshot)

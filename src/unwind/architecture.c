@@ -7,7 +7,9 @@
 #include <string.h>
 #include <sys/user.h>
 
-#define PERF(name) PERF_REG_X86_##name
+/* A sample holds the registers of the mask, in order; those between IP and R8 are left out. */
+#define LEFT_OUT (PERF_REG_X86_R8 - PERF_REG_X86_IP - 1)
+#define PERF(name) (PERF_REG_X86_##name - (PERF_REG_X86_##name > PERF_REG_X86_IP) * LEFT_OUT)
 #define USER(name) offsetof(struct user_regs_struct, name)
 #define BIT(number) (1U << (number))
 #define COMPAT_CODE_SEGMENT 0x23
@@ -46,7 +48,7 @@ const struct architecture architecture_i386 = {
 
 uint64_t architecture_perf_mask(void)
 {
-	return (BIT(PERF(IP) + 1) - 1) | (BIT(PERF(R15) + 1) - BIT(PERF(R8)));
+	return (BIT(PERF_REG_X86_IP + 1) - 1) | (BIT(PERF_REG_X86_R15 + 1) - BIT(PERF_REG_X86_R8));
 }
 
 struct registers registers_from_perf(uint64_t abi, const uint64_t *values)
@@ -55,11 +57,8 @@ struct registers registers_from_perf(uint64_t abi, const uint64_t *values)
 	        .architecture =
 	                abi == PERF_SAMPLE_REGS_ABI_32 ? &architecture_i386 : &architecture_x86_64,
 	};
-	for (unsigned i = 0; i < registers.architecture->register_count; i++) {
-		uint64_t earlier =
-		        architecture_perf_mask() & (BIT(registers.architecture->perf_index[i]) - 1);
-		registers_set(&registers, i, values[__builtin_popcountll(earlier)]);
-	}
+	for (unsigned i = 0; i < registers.architecture->register_count; i++)
+		registers_set(&registers, i, values[registers.architecture->perf_index[i]]);
 	return registers;
 }
 

@@ -38,6 +38,23 @@ static struct rules *rules_of(struct unwinder *unwinder, const struct image *ima
 	return *rules;
 }
 
+static const struct rule *find_rule(struct walk *walk, const struct image *image, uint64_t elf_addr)
+{
+	static const struct rule none = {.kind = RULE_NONE};
+	if (image->is_jit)
+		return &none;
+
+	uint64_t key = (uint64_t)image->module << 40 ^ elf_addr;
+	struct recent_rule *recent =
+	        &walk->unwinder->recent[(key * UINT64_C(0x9e3779b97f4a7c15) >> 40) %
+	                                LENGTH(walk->unwinder->recent)];
+	if (recent->key != key || elf_addr >> 40)
+		*recent = (struct recent_rule){
+		        elf_addr >> 40 ? 0 : key,
+		        rules_find(rules_of(walk->unwinder, image), walk->architecture, elf_addr)};
+	return recent->rule;
+}
+
 static bool read_word(struct walk *walk, uint64_t runtime_addr, uint64_t *value)
 {
 	return stack_memory_read(walk->memory, runtime_addr, walk->architecture->word_size, value);
@@ -49,21 +66,27 @@ static bool step_compact(struct walk *walk, const struct rule *rule)
 	if (!registers_know(registers, rule->cfa_register))
 		return false;
 
-	uint64_t sp = registers->values[walk->architecture->sp];
-	uint64_t cfa = registers->values[rule->cfa_register] + (uint64_t)rule->cfa_offset;
-	registers->known &= walk->architecture->callee_saved;
-	for (unsigned i = 0; i < rule->saved_count; i++) {
-		uint64_t slot = cfa + (uint64_t)rule->saved[i].cfa_offset;
-		uint64_t value;
+	/* Copies, which the stores to registers cannot be taken to change. */
+	const struct architecture *architecture = walk->architecture;
+	const unsigned word_size = architecture->word_size, count = rule->saved_count;
+	uint64_t sp = registers->values[architecture->sp];
+	uint64_t cfa = word_truncate(architecture, registers->values[rule->cfa_register] +
+	                                                   (uint64_t)rule->cfa_offset);
+	uint32_t known = (registers->known & architecture->callee_saved) | 1U << architecture->sp;
+	for (unsigned i = 0; i < count; i++) {
+		struct saved_register saved = rule->saved[i];
+		uint64_t slot = cfa + (uint64_t)saved.cfa_offset;
 		/* Tables do not note a pop, after which the register holds the value itself. */
 		if (slot < sp)
 			continue;
-		if (!read_word(walk, slot, &value))
+		if (!stack_memory_read(walk->memory, slot, word_size,
+		                       &registers->values[saved.number]))
 			return false;
-		registers_set(registers, (unsigned)rule->saved[i].number, value);
+		known |= 1U << saved.number;
 	}
-	registers_set(registers, walk->architecture->sp, cfa);
-	return registers_know(registers, walk->architecture->pc);
+	registers->values[architecture->sp] = cfa;
+	registers->known = known;
+	return known >> architecture->pc & 1;
 }
 
 /* Whether an address is one that a call could have left on the stack. */
@@ -233,10 +256,7 @@ static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
 
 		uint64_t elf_addr = runtime_addr - mapping->bias;
 		ARRAY_PUSH(stack->frames, {.module = mapping->image->module, .elf_addr = elf_addr});
-		struct rules *rules = rules_of(walk->unwinder, mapping->image);
-		const struct rule *rule = mapping->image->is_jit
-		                                  ? &(struct rule){0}
-		                                  : rules_find(rules, walk->architecture, elf_addr);
+		const struct rule *rule = find_rule(walk, mapping->image, elf_addr);
 		if (rule->kind == RULE_ROOT)
 			return UNWIND_ROOT;
 

@@ -18,6 +18,9 @@ Elf *elf_file_open(int descriptor); /* NULL unless it is ELF; the descriptor mus
 void elf_file_close(Elf **elf);
 #define AUTO_ELF __attribute__((cleanup(elf_file_close)))
 
+/* Lets go of the pages read so far. They come back from the page cache when touched. */
+void elf_file_release_pages(Elf *elf);
+
 /* A section that has contents, or NULL. ".debug_x" also finds ".zdebug_x". */
 Elf_Scn *elf_file_section(Elf *elf, const char *name);
 struct bytes elf_file_bytes(Elf *elf, const char *name); /* decompressed; empty when missing */

@@ -12,10 +12,11 @@ struct perf_reader {
 	struct sampling *sampling;
 	const struct perf_events *clock; /* samples of any other event are dropped */
 	uint32_t largest_copy;
+	uint64_t deepest; /* the most bytes of stack that a sample has needed */
 	/* Since the clock was last replaced: */
 	uint64_t samples;
-	uint64_t deepest; /* bytes of stack in use */
-	bool outgrown;    /* a stack did not fit in the copy */
+
+	bool outgrown; /* a stack did not fit in the copy */
 	bool lost_news;
 };
 

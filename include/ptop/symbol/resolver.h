@@ -19,6 +19,7 @@ void resolver_deinit(struct resolver *resolver);
 
 /* Makes an address keep its meaning for good, which a JIT address would not. */
 struct address resolver_pin(struct resolver *resolver, struct address address);
+void resolver_pin_all(struct resolver *resolver, struct address *addresses, uint32_t count);
 /* Gives the address the next location number. */
 void resolver_add_location(struct resolver *resolver, struct address address);
 /* False when the debug file is still on its way. */

@@ -14,7 +14,7 @@ struct architecture {
 	unsigned sp, fp;
 	unsigned pc; /* also the column of the return address */
 	uint32_t callee_saved;
-	uint8_t perf_index[MAX_REGISTERS];    /* in enum perf_event_x86_regs */
+	uint8_t perf_index[MAX_REGISTERS];    /* in a perf sample */
 	uint8_t ptrace_offset[MAX_REGISTERS]; /* in struct user_regs_struct */
 	uint8_t signal_slot[MAX_REGISTERS];   /* in struct sigcontext, in words */
 };

@@ -24,7 +24,14 @@ struct stack {
 	uint64_t bytes_used;
 };
 
+struct recent_rule {
+	uint64_t key;
+	const struct rule *rule;
+};
+
 struct unwinder {
+	/* One look finds most rules. A sampler wakes to cold caches, where each look is a miss. */
+	struct recent_rule recent[4096];
 	ARRAY(struct rules *) rules;  /* by module */
 	struct interner sized_frames; /* module and address, where fp had to be worked out */
 	ARRAY(uint32_t) frame_sizes;
