@@ -22,7 +22,7 @@ static void add_side(struct matcher *matcher, const struct window *window, bool 
 {
 	const struct catalog *catalog = window->catalog;
 	AUTO_TALLY struct tally tally =
-	        by_line ? query_lines(window, NONE) : query_functions(window);
+	        by_line ? query_innermost_lines(window, NONE) : query_functions(window);
 	ARRAY_EACH (row, tally.rows) {
 		uint32_t number = by_line ? key_high(row->key) : key_low(row->key);
 		struct diff_row label = {

@@ -59,14 +59,13 @@ static void add_to_row(struct tally *tally, uint64_t key, struct cost cost)
 struct tally query_innermost_lines(const struct window *window, uint32_t function)
 {
 	struct tally tally = {0};
-	for (uint32_t node = 0; node < window->counts->nodes.count; node++) {
-		uint32_t location = window->counts->nodes.items[node].location;
-		if (window->self[node].weight <= 0 ||
-		    !location_is_in(window->catalog, location, function))
+	for (uint32_t location = 0; location < window->catalog->locations.count; location++) {
+		if (window->location_self[location].weight <= 0 ||
+		    (function != NONE && !location_is_in(window->catalog, location, function)))
 			continue;
 		uint64_t key = frame_line_key(location_innermost(window->catalog, location));
 		if (key != TALLY_SKIP)
-			add_to_row(&tally, key, window->self[node]);
+			add_to_row(&tally, key, window->location_self[location]);
 	}
 	return tally;
 }
@@ -179,22 +178,37 @@ struct tally query_thread_functions(const struct window *window)
 
 double query_whole_run_percent(const struct window *window, uint32_t function)
 {
+	AUTO_FREE bool *is_inside = allocate(window->catalog->locations.count, sizeof *is_inside);
+	for (uint32_t i = 0; i < window->catalog->locations.count; i++)
+		is_inside[i] = location_is_in(window->catalog, i, function);
+
 	double sum = 0, inside = 0;
 	ARRAY_EACH (entry, window->counts->entries) {
 		double weight = window_includes(window, entry) ? entry->weight : 0;
 		sum += weight;
-		inside += location_is_in(window->catalog, entry_location(window, entry), function)
-		                  ? weight
-		                  : 0;
+		inside += is_inside[entry_location(window, entry)] ? weight : 0;
 	}
 	return sum > 0 ? 100 * inside / sum : 0;
 }
 
-static void add_to_trend(struct trends *trends, uint64_t key, int64_t stretch, double weight)
+/* The two trends that a location's time goes to: its function's, and its inlined callee's. */
+struct trend_pair {
+	uint32_t indexes[2];
+};
+
+static struct trend_pair *find_trends(const struct catalog *catalog, const struct trends *trends,
+                                      bool innermost)
 {
-	uint32_t index = interner_find(&trends->keys, key);
-	if (index != NONE)
-		trends->weights.items[index * TREND_LENGTH + stretch] += (float)weight;
+	struct trend_pair *pairs = allocate(catalog->locations.count, sizeof *pairs);
+	for (uint32_t i = 0; i < catalog->locations.count; i++) {
+		uint32_t host = location_frames(catalog, i)->function,
+		         inner = location_innermost(catalog, i)->function;
+		pairs[i].indexes[0] =
+		        interner_find(&trends->keys, key_pair(NONE, innermost ? inner : host));
+		pairs[i].indexes[1] =
+		        host == inner ? NONE : interner_find(&trends->keys, key_pair(host, inner));
+	}
+	return pairs;
 }
 
 void query_trends(const struct window *window, struct trends *trends, bool innermost)
@@ -203,6 +217,7 @@ void query_trends(const struct window *window, struct trends *trends, bool inner
 	if (window->lens.half_life_ns)
 		span_ns = MIN(span_ns, 4 * window->lens.half_life_ns);
 	ARRAY_RESIZE(trends->weights, trends->keys.keys.count * TREND_LENGTH);
+	AUTO_FREE struct trend_pair *pairs = find_trends(window->catalog, trends, innermost);
 
 	ARRAY_EACH (slice, window->counts->slices) {
 		int64_t age_ns = end_ns - (slice->start_ns + slice->end_ns) / 2;
@@ -216,12 +231,12 @@ void query_trends(const struct window *window, struct trends *trends, bool inner
 			uint32_t location =
 			        window->counts->nodes.items[taming_leaf(window, entry->node)]
 			                .location;
-			uint32_t host = location_frames(window->catalog, location)->function;
-			uint32_t inner = location_innermost(window->catalog, location)->function;
 			trends->sums[stretch] += (float)entry->weight;
-			add_to_trend(trends, key_pair(NONE, innermost ? inner : host), stretch,
-			             entry->weight);
-			add_to_trend(trends, key_pair(host, inner), stretch, entry->weight);
+			for (size_t i = 0; i < LENGTH(pairs->indexes); i++)
+				if (pairs[location].indexes[i] != NONE)
+					trends->weights
+					        .items[pairs[location].indexes[i] * TREND_LENGTH +
+					               stretch] += (float)entry->weight;
 		}
 	}
 }

@@ -76,6 +76,10 @@ static void enter(struct walk *walk, uint32_t index)
 	};
 	for (; step.level < step.location->frame_count; step.level++) {
 		uint32_t row = recall_row(walk, &step);
+		if (row == NONE && walk->frame_rows) { /* nothing below depends on it */
+			step.frame++;
+			continue;
+		}
 		if (row != NONE)
 			charge(walk, row, &step);
 		ARRAY_PUSH(walk->path, {step.frame, row, node->end});

@@ -53,8 +53,10 @@ static void sum_subtrees(struct window *window)
 {
 	for (uint32_t index = window->counts->nodes.count; index-- > 0;) {
 		const struct stack_node *node = &window->counts->nodes.items[index];
-		if (window->self[index].weight > 0)
+		if (window->self[index].weight > 0) {
 			cost_add(&window->total[index], window->self[index]);
+			cost_add(&window->location_self[node->location], window->self[index]);
+		}
 
 		struct cost total = window->total[index];
 		if (total.weight > 0)
@@ -87,6 +89,7 @@ struct window *window_create(struct snapshot *snapshot, struct lens lens)
 	        .idle_threads = snapshot->run.saved.idle_threads,
 	        .self = allocate(snapshot->counts.nodes.count, sizeof(struct cost)),
 	        .total = allocate(snapshot->counts.nodes.count, sizeof(struct cost)),
+	        .location_self = allocate(snapshot->catalog.locations.count, sizeof(struct cost)),
 	        .left_out = allocate(snapshot->counts.threads.count, sizeof(bool)),
 	};
 	ARRAY_EACH (thread, snapshot->counts.threads)
@@ -108,6 +111,7 @@ void window_destroy(struct window *window)
 	snapshot_release(window->snapshot);
 	free(window->self);
 	free(window->total);
+	free(window->location_self);
 	free(window->left_out);
 	taming_release(window->tamed);
 	free(window);

@@ -14,7 +14,8 @@ struct diff_row {
 	const char *module; /* "" for a line */
 	uint32_t line;      /* 0 for a function */
 	uint32_t current;   /* the function or file in the current window, or NONE */
-	struct change self, total; /* self belongs to the innermost frame */
+	struct change self,
+	        total; /* self belongs to the innermost frame; a line's total is its self */
 };
 
 struct diff {

@@ -9,7 +9,7 @@ struct tally query_functions(const struct window *window);
 struct tally query_hosted_functions(const struct window *window);
 /* (file, line), in one function or, given NONE, in all */
 struct tally query_lines(const struct window *window, uint32_t function);
-/* (file, line) of the innermost frames within a real or inlined function */
+/* (file, line) of the innermost frames within a real or inlined function, or NONE: self cost */
 struct tally query_innermost_lines(const struct window *window, uint32_t function);
 /* the function that calls this one, or holds it inlined */
 struct tally query_callers(const struct window *window, uint32_t function);

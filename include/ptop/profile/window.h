@@ -38,6 +38,7 @@ struct window {
 	const struct counts *counts;
 	struct lens lens;
 	struct cost *self, *total; /* by node */
+	struct cost *location_self;
 	struct cost sum;
 	double cut_weight;
 	uint64_t samples;
