@@ -33,10 +33,19 @@ static void each_entry(const struct window *window, struct habit *habits,
 	}
 }
 
-/* A thread that lives for one request may spend it all in one wait, and that wait is the news. */
-static bool is_parked(const struct habit *habit, double longest_life)
+static bool is_parked(const struct habit *habit)
 {
-	return habit->in_node > PARKED_SHARE * habit->weight && habit->weight > longest_life / 2;
+	return habit->in_node > PARKED_SHARE * habit->weight;
+}
+
+/* Threads that each live for one request make no crowd: their wait is the news. A label with no
+ * tid is a pool of threads. */
+static double heads_in_crowd(const struct habit *habit, const struct thread_label *label,
+                             double longest_life)
+{
+	if (!label->tid)
+		return habit->weight / MAX(longest_life, 1);
+	return habit->weight > longest_life / 2;
 }
 
 void idle_mark_crowds(struct window *window)
@@ -46,7 +55,7 @@ void idle_mark_crowds(struct window *window)
 	each_entry(window, habits, vote);
 	each_entry(window, habits, measure);
 
-	AUTO_FREE uint32_t *parked_at = allocate(window->counts->nodes.count, sizeof *parked_at);
+	AUTO_FREE double *parked_at = allocate(window->counts->nodes.count, sizeof *parked_at);
 	double longest_life = 0;
 	for (uint32_t i = 0; i < thread_count; i++)
 		if (window->counts->threads.items[i].tid)
@@ -56,15 +65,14 @@ void idle_mark_crowds(struct window *window)
 	for (uint32_t i = 0; i < thread_count; i++) {
 		if (window->left_out[i])
 			habits[i] = (struct habit){0};
-		if (is_parked(&habits[i], longest_life)) /* with no tid, it is a pool of threads */
-			parked_at[habits[i].node] +=
-			        window->counts->threads.items[i].tid ? 1 : CROWD;
+		if (is_parked(&habits[i]))
+			parked_at[habits[i].node] += heads_in_crowd(
+			        &habits[i], &window->counts->threads.items[i], longest_life);
 		else
 			any_works |= habits[i].weight > 0;
 	}
 	for (uint32_t i = 0; any_works && i < thread_count; i++) {
-		bool idle =
-		        is_parked(&habits[i], longest_life) && parked_at[habits[i].node] >= CROWD;
+		bool idle = is_parked(&habits[i]) && parked_at[habits[i].node] >= CROWD;
 		window->left_out[i] |= idle;
 		window->idle_threads += idle;
 	}

@@ -11,7 +11,7 @@ struct profile_limits {
 };
 
 /* The screen walks the whole profile for a key, and a report only once. */
-#define PROFILE_SCREEN_LIMITS ((struct profile_limits){300000, 200000, 20000})
+#define PROFILE_SCREEN_LIMITS ((struct profile_limits){140000, 100000, 20000})
 #define PROFILE_BATCH_LIMITS ((struct profile_limits){2000000, 1000000, 100000})
 
 struct open_slice {
