@@ -239,6 +239,20 @@ static int64_t explain_by_losses(struct ledger *ledger, struct thread_label labe
 	return gap_ns - lost_ns;
 }
 
+static void credit(struct thread *thread, int64_t weight_ns)
+{
+	ledger_account(thread)->accounted_ns += weight_ns;
+	process_account(thread->process)->accounted_ns += weight_ns;
+}
+
+void ledger_write_off(struct ledger *ledger, struct thread *thread)
+{
+	int64_t owed_ns = thread_owed_ns(thread);
+	if (owed_ns > MILLISECOND &&
+	    add_row(ledger, thread_label_of(thread->process, thread), MARKER_NOT_SAMPLED, owed_ns))
+		credit(thread, owed_ns);
+}
+
 static void settle_thread(struct ledger *ledger, struct thread *thread, bool final)
 {
 	/* At the end, no later sample will make up for a lag. */
@@ -255,8 +269,7 @@ static void settle_thread(struct ledger *ledger, struct thread *thread, bool fin
 	add_row(ledger, label, name_gap(ledger, thread, gap_ns), gap_ns);
 
 	int64_t written_ns = ledger->accounted_ns - before_ns;
-	ledger_account(thread)->accounted_ns += written_ns;
-	process_account(thread->process)->accounted_ns += written_ns;
+	credit(thread, written_ns);
 	ledger->thread_rows_ns += written_ns;
 }
 

@@ -206,12 +206,8 @@ int64_t stops_tick(struct sampling *sampling, int64_t now)
 
 void stops_close_account(struct sampling *sampling, struct thread *thread)
 {
-	const struct account *account = ledger_account(thread);
-	int64_t owed_ns = thread->times.cpu_ns - account->base_ns - account->accounted_ns;
-	struct address unseen = {MARKER_NOT_SAMPLED, MODULE_MARKERS};
-	if (tracee_of(thread)->usual_ns && owed_ns > MILLISECOND)
-		ledger_add_tick(&sampling->ledger, thread->process, thread,
-		                &(struct stack){.frames = {&unseen, 1, 1}}, now_ns(), owed_ns);
+	if (tracee_of(thread)->usual_ns)
+		ledger_write_off(&sampling->ledger, thread);
 }
 
 void stops_notice_ends(struct sampling *sampling, int64_t now)

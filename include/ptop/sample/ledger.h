@@ -50,6 +50,8 @@ void ledger_add_glimpse(struct ledger *ledger, struct thread *thread, const stru
 void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct stack *stack,
                      enum thread_state state, int64_t weight_ns, bool measured);
 
+/* For a thread that will have no more samples: what it still owes goes to MARKER_NOT_SAMPLED. */
+void ledger_write_off(struct ledger *ledger, struct thread *thread);
 /* Reads the clocks, writes rows for what is missing, and drops the processes that are gone. */
 void ledger_settle(struct ledger *ledger, bool final);
 
