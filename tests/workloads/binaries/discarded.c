@@ -13,4 +13,4 @@ void dead(void)
 	TIMES_8(TIMES_8(TIMES_8(dead_inline();)))
 }
 
-#include "chain.c"
+#include "chain.c" // NOLINT(bugprone-suspicious-include): one unit must hold both

@@ -43,7 +43,8 @@ static void run_threads(void)
 static void run_family(void)
 {
 	int status;
-	if (fork() == 0 && fork() == 0)
+	pid_t child = fork();
+	if (child == 0 && fork() == 0)
 		execl(arguments[0], arguments[0], "exec", "0", NULL);
 	CHECK(wait(&status) > 0 && status == 0);
 	first_part();
