@@ -6,7 +6,7 @@
 
 struct member {
 	struct thread_label label;
-	int scope; /* as in the lens */
+	enum scope scope;
 	struct cost cost;
 	double cpu_ns, process_weight;
 	double hottest_weight;

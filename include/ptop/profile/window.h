@@ -17,17 +17,19 @@ struct taming {
 	bool fold_libraries; /* time in system libraries and headers goes to their callers */
 };
 
+enum scope {
+	SCOPE_ALL,
+	SCOPE_PROCESS,
+	SCOPE_THREAD
+};
+
 /* An all-zero lens shows the CPU time of the whole run. */
 struct lens {
 	int64_t from_ns;
 	int64_t to_ns;        /* 0 for the end */
 	int64_t half_life_ns; /* 0 for no decay */
 	bool wall;
-	enum {
-		SCOPE_ALL,
-		SCOPE_PROCESS,
-		SCOPE_THREAD
-	} scope;
+	enum scope scope;
 	struct thread_label thread; /* the one in scope, or one of the process's */
 	struct taming taming;
 };

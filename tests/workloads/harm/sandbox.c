@@ -17,33 +17,33 @@ __attribute__((constructor)) static void find_real_syscall(void)
 	real_syscall = dlsym(RTLD_NEXT, "syscall");
 }
 
-int open(const char *path, int flags, ...)
+int open(const char *file, int oflag, ...)
 {
 	va_list list;
-	va_start(list, flags);
+	va_start(list, oflag);
 	mode_t mode = va_arg(list, mode_t);
 	va_end(list);
-	if (!strstr(path, "/schedstat"))
-		return openat(AT_FDCWD, path, flags, mode);
+	if (!strstr(file, "/schedstat"))
+		return openat(AT_FDCWD, file, oflag, mode);
 	close(openat(AT_FDCWD, "schedstat-was-hidden", O_CREAT | O_WRONLY, 0666));
 	errno = ENOENT;
 	return -1;
 }
 
-long syscall(long number, ...)
+long syscall(long sysno, ...)
 {
 	long words[6];
 	va_list list;
-	va_start(list, number);
+	va_start(list, sysno);
 	for (int i = 0; i < 6; i++)
 		words[i] = va_arg(list, long);
 	va_end(list);
 
 	struct perf_event_attr silent;
-	if (number == SYS_perf_event_open && words[0] != -1) {
+	if (sysno == SYS_perf_event_open && words[0] != -1) {
 		silent = *(struct perf_event_attr *)words[0];
 		silent.config = PERF_COUNT_SW_DUMMY;
 		words[0] = (long)&silent;
 	}
-	return real_syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+	return real_syscall(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
