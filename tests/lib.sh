@@ -26,7 +26,7 @@ workload() {
 	program=$FIXTURES/$(cksum <<<"$name $*" | cut -d' ' -f1)/${name##*/}
 	if [ ! -e "$program" ]; then
 		mkdir -p "${program%/*}"
-		"$compiler" -O2 -g -fomit-frame-pointer -pthread -I"$TESTS/workloads" "$source" "$@" \
+		"$compiler" -O2 -g -fomit-frame-pointer -pthread -DUNEVEN -I"$TESTS/workloads" "$source" "$@" \
 			-o "$program.$BASHPID" >&2 && mv "$program.$BASHPID" "$program"
 	fi
 	echo "$program"

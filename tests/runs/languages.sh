@@ -60,8 +60,10 @@ test_node() {
 }
 
 assert_generated_names() {
-	assert_stacks ';early' ';main;run;early @scope/a.part[; ]'
-	assert_stacks ';later' ';main;run;later @scope/b.part[; ]'
+	assert_stacks ';early' ';main;(run;)?early @scope/a.part[; ]'
+	assert_stacks ';later' ';main;(run;)?later @scope/b.part[; ]'
+	# At its first instructions generated code has no frame yet, and its caller cannot be seen.
+	assert_split main run 100
 }
 
 test_perf_map_that_grows_or_is_written_anew() {

@@ -6,7 +6,7 @@ BINARIES=$TESTS/workloads/binaries
 build() {
 	local source=$3
 	[[ $source == */* ]] || source=$BINARIES/$source
-	"$1" -O2 -g -I"$TESTS/workloads" -I"$BINARIES" "$source" "${@:4}" -o "$2"
+	"$1" -O2 -g -DUNEVEN -I"$TESTS/workloads" -I"$BINARIES" "$source" "${@:4}" -o "$2"
 }
 
 # profile ARGUMENT...: writes out.json, out.folded and out.txt, and the program's output to said.txt.

@@ -10,12 +10,22 @@
 #define NOINLINE __attribute__((noinline))
 #define INLINE static inline __attribute__((always_inline))
 
+/* Tests take their tolerance from independent samples, which a strictly periodic program does not
+ * give in a short run. With UNEVEN, each piece of work has a random length with the same mean. */
+#ifdef UNEVEN
+#define STEPS(n)                                                                                   \
+	((n) / 2 +                                                                                 \
+	 (long)(((uint32_t)__builtin_ia32_rdtsc() * 2654435761U >> 7) % (uint32_t)((n) + 1)))
+#else
+#define STEPS(n) (n)
+#endif
+
 /* A macro, so that its time lands on the caller's own function and line.
  * Each step waits for the one before it, so time is proportional to n. */
 #define BURN(n)                                                                                    \
 	do {                                                                                       \
 		uint64_t x_ = __LINE__;                                                            \
-		for (long i_ = (n); i_ > 0; i_--) {                                                \
+		for (long i_ = STEPS(n); i_ > 0; i_--) {                                           \
 			x_ = x_ * x_ + __LINE__;                                                   \
 			__asm__ volatile("" : "+r"(x_));                                           \
 		}                                                                                  \
