@@ -15,6 +15,7 @@
 #define NOBODY 65534
 #define DELETED " (deleted)"
 #define MAX_COPIED_SIZE (512 * MIB)
+#define SHORT_MAP 8
 #define REREAD_NS (20 * MILLISECOND)
 
 struct known_file {
@@ -289,7 +290,9 @@ void mappings_read(struct target *target, struct process *process)
 
 bool mappings_reread(struct target *target, struct process *process, int64_t now)
 {
-	if (now - process->map_read_at_ns < REREAD_NS)
+	/* A short map is cheap to read, and may have been read while the program was still loading.
+	 */
+	if (now - process->map_read_at_ns < REREAD_NS && process->map.mappings.count > SHORT_MAP)
 		return false;
 	mappings_read(target, process);
 	return true;
