@@ -223,7 +223,7 @@ test_plt_and_vdso() {
 }
 
 test_clones_and_folded_code() {
-	build gcc program clones.c -O3 -fno-ipa-icf -ffunction-sections -fuse-ld=gold -Wl,--icf=all
+	build gcc program clones.c -UUNEVEN -O3 -fno-ipa-icf -ffunction-sections -fuse-ld=gold -Wl,--icf=all
 	nm program >symbols.txt
 	for clone in specialised.constprop scalarised.isra partly_cold.cold; do
 		assert_contains symbols.txt $clone
