@@ -124,6 +124,7 @@ libptop_a_SOURCES = \
 	src/sample/refusal.c \
 	src/sample/sampler.c \
 	src/sample/seizer.c \
+	src/sample/stopped_x86.c \
 	src/sample/stops.c \
 	src/sample/timers.c \
 	src/sample/trace_wait.c \
@@ -259,6 +260,7 @@ noinst_HEADERS = \
 	include/ptop/sample/refusal.h \
 	include/ptop/sample/sampler.h \
 	include/ptop/sample/seizer.h \
+	include/ptop/sample/stopped.h \
 	include/ptop/sample/stops.h \
 	include/ptop/sample/timers.h \
 	include/ptop/sample/trace_wait.h \

@@ -160,6 +160,11 @@ void caution_note_shortening(struct thread *thread, bool finished, int64_t now)
 	thread_record(thread)->harmed |= !finished;
 }
 
+void caution_note_harm(struct thread *thread)
+{
+	thread_record(thread)->harmed = true;
+}
+
 void caution_forget(struct thread *thread)
 {
 	*thread_record(thread) = (struct thread_record){0};

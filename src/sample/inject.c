@@ -91,27 +91,26 @@ static bool is_in_restartable_sequence(pid_t tid, uint64_t pc)
 	return pc - descriptor[1] < descriptor[2];
 }
 
-static uint64_t return_slot_addr(const struct user_regs_struct *saved)
+static uint64_t return_slot_addr(const struct stopped *saved)
 {
-	return saved->rsp - RED_ZONE - sizeof saved->rip;
+	return saved->user.rsp - RED_ZONE - sizeof saved->user.rip;
 }
 
-uint64_t inject_data_addr(const struct user_regs_struct *saved, size_t data_size)
+uint64_t inject_data_addr(const struct stopped *saved, size_t data_size)
 {
 	return return_slot_addr(saved) - data_size;
 }
 
 /* Returns the frame's address, or 0 when the stack has no room. */
-static uint64_t write_frame(pid_t tid, const struct user_regs_struct *saved,
-                            const struct remote_call *call)
+static uint64_t write_frame(pid_t tid, const struct stopped *saved, const struct remote_call *call)
 {
-	struct stub_frame frame = {saved->rax, saved->rdi, saved->rsi, saved->rdx,
-	                           saved->r10, saved->rcx, saved->r11, return_slot_addr(saved)};
-	uint64_t return_addr = saved->rip;
-	if ((int64_t)saved->orig_rax >= 0 && is_restart_code((int64_t)saved->rax)) {
-		frame.rax = (int64_t)saved->rax == -KERNEL_ERESTART_RESTARTBLOCK
-		                    ? SYS_restart_syscall
-		                    : saved->orig_rax;
+	struct stub_frame frame = {saved->user.rax, saved->user.rdi,        saved->user.rsi,
+	                           saved->user.rdx, saved->user.r10,        saved->user.rcx,
+	                           saved->user.r11, return_slot_addr(saved)};
+	uint64_t return_addr = saved->user.rip;
+	if (saved->phase == CALL_RESTARTING) {
+		frame.rax = saved->result == -KERNEL_ERESTART_RESTARTBLOCK ? SYS_restart_syscall
+		                                                           : saved->user.orig_rax;
 		return_addr -= SYSCALL_SIZE;
 	}
 
@@ -125,14 +124,14 @@ static uint64_t write_frame(pid_t tid, const struct user_regs_struct *saved,
 	return written ? frame_addr : 0;
 }
 
-static bool start_call(struct thread *thread, const struct user_regs_struct *saved,
+static bool start_call(struct thread *thread, const struct stopped *saved,
                        const struct remote_call *call, unsigned entry)
 {
 	uint64_t stub_addr = place_stub(thread);
-	if (!stub_addr || is_in_restartable_sequence(thread->tid, saved->rip))
+	if (!stub_addr || is_in_restartable_sequence(thread->tid, saved->user.rip))
 		return false;
 
-	struct user_regs_struct registers = *saved;
+	struct user_regs_struct registers = saved->user;
 	unsigned long long *const arguments[] = {&registers.rdi, &registers.rsi, &registers.rdx,
 	                                         &registers.r10};
 	uint64_t data_addr = inject_data_addr(saved, call->data_size);
@@ -159,28 +158,28 @@ static bool run_to_call_stop(pid_t tid)
 bool inject_call(struct thread *thread, struct remote_call *call, bool *still_stopped)
 {
 	pid_t tid = thread->tid;
-	struct user_regs_struct saved, after;
-	if (!*still_stopped || ptrace(PTRACE_GETREGS, tid, NULL, &saved) < 0 ||
+	struct stopped saved, after;
+	if (!*still_stopped || !stopped_read(tid, &saved) ||
 	    !start_call(thread, &saved, call, ENTRY_CALL))
 		return false;
 
 	if (!run_to_call_stop(tid)) {
 		/* A signal came first, and must find the thread where it was. */
-		ptrace(PTRACE_SETREGS, tid, NULL, &saved);
+		stopped_write(&saved);
 		return *still_stopped = false;
 	}
-	if (!run_to_call_stop(tid) || ptrace(PTRACE_GETREGS, tid, NULL, &after) < 0)
+	if (!run_to_call_stop(tid) || !stopped_read(tid, &after))
 		return *still_stopped = false;
-	call->result = (int64_t)after.rax;
+	call->result = after.result;
 	target_memory_read(tid, inject_data_addr(&saved, call->data_size), call->data,
 	                   call->data_size);
 
 	/* Only from this kind of stop does the kernel restart an interrupted call by itself. */
-	*still_stopped = trace_stop_again(tid) && ptrace(PTRACE_SETREGS, tid, NULL, &saved) == 0;
+	*still_stopped = trace_stop_again(tid) && stopped_write(&saved);
 	return true;
 }
 
-bool inject_addition(struct thread *thread, const struct user_regs_struct *saved,
+bool inject_addition(struct thread *thread, const struct stopped *saved,
                      const struct remote_call *call)
 {
 	return start_call(thread, saved, call, ENTRY_FINISH);
@@ -197,12 +196,12 @@ static uint64_t read_word(pid_t tid, uint64_t runtime_addr)
 bool inject_repeat_exec(struct thread *thread)
 {
 	pid_t tid = thread->tid;
-	struct user_regs_struct fresh;
-	if (ptrace(PTRACE_GETREGS, tid, NULL, &fresh) < 0)
+	struct stopped fresh;
+	if (!stopped_read(tid, &fresh))
 		return false;
 
-	uint64_t arguments = fresh.rsp + 8,
-	         environment = arguments + 8 * (read_word(tid, fresh.rsp) + 1);
+	uint64_t arguments = fresh.user.rsp + 8,
+	         environment = arguments + 8 * (read_word(tid, fresh.user.rsp) + 1);
 	uint64_t entry = environment;
 	while (read_word(tid, entry))
 		entry += 8;

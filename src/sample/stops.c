@@ -80,21 +80,21 @@ static int64_t usual_weight_ns(struct thread *thread)
 }
 
 /* A thread that had been woken but not yet run is in its wait, where it used no CPU. */
-static bool was_only_waking(struct thread *thread, const struct user_regs_struct *registers)
+static bool was_only_waking(struct thread *thread, const struct stopped *stopped)
 {
-	return (int32_t)registers->orig_rax >= 0 && thread_read_times(thread, now_ns()) &&
+	return stopped->phase != CALL_OUTSIDE && thread_read_times(thread, now_ns()) &&
 	       thread->times.runs != tracee_of(thread)->runs;
 }
 
 void stops_take_sample(struct sampling *sampling, struct thread *thread,
-                       const struct user_regs_struct *registers)
+                       const struct stopped *stopped)
 {
 	struct tracee *tracee = tracee_of(thread);
-	if (was_only_waking(thread, registers))
+	if (was_only_waking(thread, stopped))
 		return;
 
 	sampling->stack.frames.count = 0;
-	capture_stack(sampling, thread, registers_from_ptrace(registers));
+	capture_stack(sampling, thread, stopped_registers(stopped));
 	ledger_add_glimpse(&sampling->ledger, thread, &sampling->stack, usual_weight_ns(thread));
 
 	bool deep = sampling->stack.bytes_used > tracee->adopted_above / 2;

@@ -188,7 +188,7 @@ bool timers_claim_signal(struct thread *thread, int signal, int64_t *weight_ns)
 }
 
 void timers_take_sample(struct sampling *sampling, struct thread *thread,
-                        const struct user_regs_struct *registers, int64_t weight_ns)
+                        const struct stopped *stopped, int64_t weight_ns)
 {
 	const struct tracee *tracee = tracee_of(thread);
 	int64_t period_ns = sampling->ledger.period_ns;
@@ -196,7 +196,7 @@ void timers_take_sample(struct sampling *sampling, struct thread *thread,
 	    tracee->wanted_period_ns != period_ns)
 		return;
 	sampling->stack.frames.count = 0;
-	capture_stack(sampling, thread, registers_from_ptrace(registers));
+	capture_stack(sampling, thread, stopped_registers(stopped));
 	thread_read_times(thread, now_ns());
 	ledger_add_glimpse(&sampling->ledger, thread, &sampling->stack, weight_ns);
 }

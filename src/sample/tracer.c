@@ -125,17 +125,19 @@ static bool may_place_code(const struct sampling *sampling, struct thread *threa
 
 /* Puts right what the stop did to a system call. False when the thread was not really running. */
 static bool mend(const struct sampling *sampling, struct thread *thread,
-                 const struct user_regs_struct *registers)
+                 const struct stopped *stopped)
 {
-	enum mend_result result = mend_call(thread->tid, registers);
+	enum mend_result result = mend_call(stopped);
 	if (result == MEND_REPEATED)
 		caution_note_repeat(thread);
 	if (result == MEND_SHORTENED)
 		caution_note_shortening(thread,
 		                        may_place_code(sampling, thread) &&
-		                                transfer_finish(thread, registers),
+		                                transfer_finish(thread, stopped),
 		                        now_ns());
-	return result != MEND_RESTARTED;
+	if (result == MEND_FAILED)
+		caution_note_harm(thread);
+	return result != MEND_RESTARTED && result != MEND_FAILED;
 }
 
 static void finish_stop(struct sampling *sampling, struct thread *thread)
@@ -145,10 +147,10 @@ static void finish_stop(struct sampling *sampling, struct thread *thread)
 }
 
 static void handle_interrupt(struct sampling *sampling, struct thread *thread,
-                             const struct user_regs_struct *registers)
+                             const struct stopped *stopped)
 {
-	if (mend(sampling, thread, registers) && tracee_of(thread)->interval_ns)
-		stops_take_sample(sampling, thread, registers);
+	if (mend(sampling, thread, stopped) && tracee_of(thread)->interval_ns)
+		stops_take_sample(sampling, thread, stopped);
 	tracee_of(thread)->interval_ns = 0;
 	finish_stop(sampling, thread);
 }
@@ -163,17 +165,17 @@ static bool ignores(const struct thread *thread, int signal)
 }
 
 static void handle_signal(struct sampling *sampling, struct thread *thread, int signal,
-                          const struct user_regs_struct *registers)
+                          const struct stopped *stopped)
 {
 	int64_t weight_ns;
 	if (timers_claim_signal(thread, signal, &weight_ns)) {
-		mend(sampling, thread, registers);
-		timers_take_sample(sampling, thread, registers, weight_ns);
+		mend(sampling, thread, stopped);
+		timers_take_sample(sampling, thread, stopped, weight_ns);
 		finish_stop(sampling, thread);
 	} else if (ignores(thread, signal)) {
 		/* Untraced, the thread would never have woken for it. More may follow, and each
 		 * would start a timeout afresh, so its timer rests for a while. */
-		mend(sampling, thread, registers);
+		mend(sampling, thread, stopped);
 		if (signal != SIGPIPE)
 			timers_rest(thread);
 		finish_stop(sampling, thread);
@@ -221,20 +223,20 @@ static void handle_end(struct sampling *sampling, struct thread *thread, pid_t t
 static void handle_event(struct sampling *sampling, const struct trace_event *event)
 {
 	struct thread *thread = target_thread(sampling->target, event->tid);
-	struct user_regs_struct registers;
+	struct stopped stopped;
 	/* A thread whose exec has changed its number refuses requests until the stop is consumed.
 	 */
 	if (event->kind == TRACE_EXEC)
 		trace_consume(event->tid);
 	if (event->kind == TRACE_ENDED) {
 		handle_end(sampling, thread, event->tid);
-	} else if (!thread || ptrace(PTRACE_GETREGS, event->tid, NULL, &registers) < 0) {
+	} else if (!thread || !stopped_read(event->tid, &stopped)) {
 		ptrace(PTRACE_DETACH, event->tid, NULL,
 		       event->kind == TRACE_SIGNAL ? (long)event->signal : 0L);
 	} else if (event->kind == TRACE_INTERRUPTED) {
-		handle_interrupt(sampling, thread, &registers);
+		handle_interrupt(sampling, thread, &stopped);
 	} else if (event->kind == TRACE_SIGNAL) {
-		handle_signal(sampling, thread, event->signal, &registers);
+		handle_signal(sampling, thread, event->signal, &stopped);
 	} else if (event->kind == TRACE_EXEC) {
 		handle_exec(sampling, thread);
 	} else if (event->kind == TRACE_SYSTEM_CALL) {

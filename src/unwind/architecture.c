@@ -3,16 +3,11 @@
 #include <asm/perf_regs.h>
 #include <elf.h>
 #include <linux/perf_event.h>
-#include <stddef.h>
-#include <string.h>
-#include <sys/user.h>
 
 /* A sample holds the registers of the mask, in order; those between IP and R8 are left out. */
 #define LEFT_OUT (PERF_REG_X86_R8 - PERF_REG_X86_IP - 1)
 #define PERF(name) (PERF_REG_X86_##name - (PERF_REG_X86_##name > PERF_REG_X86_IP) * LEFT_OUT)
-#define USER(name) offsetof(struct user_regs_struct, name)
 #define BIT(number) (1U << (number))
-#define COMPAT_CODE_SEGMENT 0x23
 
 const struct architecture architecture_x86_64 = {
         .machine = EM_X86_64,
@@ -25,9 +20,6 @@ const struct architecture architecture_x86_64 = {
         .perf_index = {PERF(AX), PERF(DX), PERF(CX), PERF(BX), PERF(SI), PERF(DI), PERF(BP),
                        PERF(SP), PERF(R8), PERF(R9), PERF(R10), PERF(R11), PERF(R12), PERF(R13),
                        PERF(R14), PERF(R15), PERF(IP)},
-        .ptrace_offset = {USER(rax), USER(rdx), USER(rcx), USER(rbx), USER(rsi), USER(rdi),
-                          USER(rbp), USER(rsp), USER(r8), USER(r9), USER(r10), USER(r11), USER(r12),
-                          USER(r13), USER(r14), USER(r15), USER(rip)},
         .signal_slot = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16},
 };
 
@@ -41,8 +33,6 @@ const struct architecture architecture_i386 = {
         .callee_saved = BIT(3) | BIT(5) | BIT(6) | BIT(7),
         .perf_index = {PERF(AX), PERF(CX), PERF(DX), PERF(BX), PERF(SP), PERF(BP), PERF(SI),
                        PERF(DI), PERF(IP)},
-        .ptrace_offset = {USER(rax), USER(rcx), USER(rdx), USER(rbx), USER(rsp), USER(rbp),
-                          USER(rsi), USER(rdi), USER(rip)},
         .signal_slot = {11, 10, 9, 8, 7, 6, 5, 4, 14},
 };
 
@@ -59,20 +49,5 @@ struct registers registers_from_perf(uint64_t abi, const uint64_t *values)
 	};
 	for (unsigned i = 0; i < registers.architecture->register_count; i++)
 		registers_set(&registers, i, values[registers.architecture->perf_index[i]]);
-	return registers;
-}
-
-struct registers registers_from_ptrace(const struct user_regs_struct *user)
-{
-	struct registers registers = {
-	        .architecture =
-	                user->cs == COMPAT_CODE_SEGMENT ? &architecture_i386 : &architecture_x86_64,
-	};
-	for (unsigned i = 0; i < registers.architecture->register_count; i++) {
-		uint64_t value;
-		memcpy(&value, (const char *)user + registers.architecture->ptrace_offset[i],
-		       sizeof value);
-		registers_set(&registers, i, value);
-	}
 	return registers;
 }

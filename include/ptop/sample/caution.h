@@ -8,7 +8,7 @@ enum stop_risk {
 	STOP_TOO_EARLY, /* it has not run long enough to be judged */
 	STOP_IN_KERNEL, /* it lives in system calls, but none that a stop is known to shorten */
 	STOP_IN_BULK,   /* it makes large transfers, which only code placed in it can finish */
-	STOP_HARMFUL,   /* a stop has shortened a transfer for good */
+	STOP_HARMFUL,   /* a stop has ended a call early for good */
 };
 
 enum stop_risk caution_judge(struct thread *thread, int64_t now);
@@ -19,6 +19,7 @@ void caution_note_call(struct thread *thread, const struct task_call *call, int6
 /* A stop has made it start a long call again. */
 void caution_note_repeat(struct thread *thread);
 void caution_note_shortening(struct thread *thread, bool finished, int64_t now);
+void caution_note_harm(struct thread *thread);
 void caution_forget(struct thread *thread);
 bool caution_checks_leaks(struct process *process);
 /* Whether the process is about to trace itself, as a sanitizer does to look for leaks. */

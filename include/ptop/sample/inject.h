@@ -3,9 +3,8 @@
  * it, so the thread comes to no harm at whatever moment ptop dies. */
 #pragma once
 
+#include "ptop/sample/stopped.h"
 #include "ptop/target/target.h"
-
-#include <sys/user.h>
 
 /* The kernel's own results for "repeat this call", which a tracer can see. */
 #define KERNEL_ERESTARTSYS 512
@@ -27,7 +26,7 @@ struct remote_call {
 };
 
 /* Where a call's data will lie in a thread that has these registers. */
-uint64_t inject_data_addr(const struct user_regs_struct *saved, size_t data_size);
+uint64_t inject_data_addr(const struct stopped *saved, size_t data_size);
 
 /* Leaves the thread stopped as it was. False when the call was not made; the thread may then be
  * in a new stop, for a signal, which the next wait reports. *still_stopped says which. */
@@ -36,6 +35,6 @@ bool inject_call(struct thread *thread, struct remote_call *call, bool *still_st
 /* These two only set the thread up. It makes the call when it is resumed, traced or not. */
 
 /* What this call returns, unless it fails, is added to the result of the one just made. */
-bool inject_addition(struct thread *thread, const struct user_regs_struct *saved,
+bool inject_addition(struct thread *thread, const struct stopped *saved,
                      const struct remote_call *call);
 bool inject_repeat_exec(struct thread *thread);

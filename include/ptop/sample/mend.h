@@ -2,14 +2,14 @@
  * goes on. */
 #pragma once
 
-#include <sys/types.h>
-#include <sys/user.h>
+#include "ptop/sample/stopped.h"
 
 enum mend_result {
 	MEND_NOT_NEEDED,
 	MEND_RESTARTED, /* the thread was asleep, or about to be, and will be again */
 	MEND_REPEATED,  /* it was reading an endless device, and starts again */
 	MEND_SHORTENED, /* a transfer was cut short, which registers alone cannot put right */
+	MEND_FAILED,    /* the program will see the call end early */
 };
 
-enum mend_result mend_call(pid_t tid, const struct user_regs_struct *registers);
+enum mend_result mend_call(const struct stopped *stopped);

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "ptop/sample/backend.h"
-
-#include <sys/user.h>
+#include "ptop/sample/stopped.h"
 
 /* Returns when to call again. */
 int64_t stops_tick(struct sampling *sampling, int64_t now);
 void stops_take_sample(struct sampling *sampling, struct thread *thread,
-                       const struct user_regs_struct *registers);
+                       const struct stopped *stopped);
 
 /* Weights trail a thread's clock. Once no later sample can pay the rest, it becomes a row: for one
  * thread that has ended, for any that has (call before they are dropped), and for all at the end.

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "ptop/sample/backend.h"
-
-#include <sys/user.h>
+#include "ptop/sample/stopped.h"
 
 /* Decides what timer the thread should have, which takes effect at its next stop. */
 void timers_plan(struct sampling *sampling, struct thread *thread, bool sampled_by_stops,
@@ -17,7 +16,7 @@ bool timers_adjust(struct sampling *sampling, struct thread *thread);
 /* Whether the signal that the thread has stopped for is its timer's, and the time it stands for. */
 bool timers_claim_signal(struct thread *thread, int signal, int64_t *weight_ns);
 void timers_take_sample(struct sampling *sampling, struct thread *thread,
-                        const struct user_regs_struct *registers, int64_t weight_ns);
+                        const struct stopped *stopped, int64_t weight_ns);
 
 void timers_rest(struct thread *thread);
 void timers_forget(struct process *process); /* exec has deleted them */

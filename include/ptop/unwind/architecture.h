@@ -14,9 +14,8 @@ struct architecture {
 	unsigned sp, fp;
 	unsigned pc; /* also the column of the return address */
 	uint32_t callee_saved;
-	uint8_t perf_index[MAX_REGISTERS];    /* in a perf sample */
-	uint8_t ptrace_offset[MAX_REGISTERS]; /* in struct user_regs_struct */
-	uint8_t signal_slot[MAX_REGISTERS];   /* in struct sigcontext, in words */
+	uint8_t perf_index[MAX_REGISTERS];  /* in a perf sample */
+	uint8_t signal_slot[MAX_REGISTERS]; /* in struct sigcontext, in words */
 };
 
 extern const struct architecture architecture_x86_64, architecture_i386;
@@ -46,7 +45,4 @@ static inline void registers_set(struct registers *registers, unsigned number, u
 	registers->known |= 1U << number;
 }
 
-struct user_regs_struct;
-
 struct registers registers_from_perf(uint64_t abi, const uint64_t *values);
-struct registers registers_from_ptrace(const struct user_regs_struct *user);
