@@ -94,6 +94,7 @@ libptop_a_SOURCES = \
 	src/image/image.c \
 	src/image/memory_map.c \
 	src/image/origin.c \
+	src/image/sweep.c \
 	src/profile/call_tree.c \
 	src/profile/catalog.c \
 	src/profile/counts.c \
@@ -142,6 +143,7 @@ libptop_a_SOURCES = \
 	src/symbol/module_reader.c \
 	src/symbol/namebook.c \
 	src/symbol/plt.c \
+	src/symbol/reclaimer.c \
 	src/symbol/resolver.c \
 	src/symbol/scopes.c \
 	src/symbol/source.c \
@@ -232,6 +234,7 @@ noinst_HEADERS = \
 	include/ptop/image/image.h \
 	include/ptop/image/memory_map.h \
 	include/ptop/image/origin.h \
+	include/ptop/image/sweep.h \
 	include/ptop/profile/call_tree.h \
 	include/ptop/profile/catalog.h \
 	include/ptop/profile/counts.h \
@@ -277,6 +280,7 @@ noinst_HEADERS = \
 	include/ptop/symbol/line_table.h \
 	include/ptop/symbol/module_reader.h \
 	include/ptop/symbol/namebook.h \
+	include/ptop/symbol/reclaimer.h \
 	include/ptop/symbol/resolver.h \
 	include/ptop/symbol/scopes.h \
 	include/ptop/symbol/source.h \

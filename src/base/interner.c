@@ -15,7 +15,7 @@ static uint32_t *find_slot(const struct interner *interner, uint64_t key)
 static void grow(struct interner *interner)
 {
 	free(interner->slots);
-	interner->slot_bits = MAX(interner->slot_bits + 1, 6);
+	interner->slot_bits = MAX(interner->slot_bits + 1, 3);
 	interner->slots = allocate((size_t)1 << interner->slot_bits, sizeof(uint32_t));
 	for (uint32_t i = 0; i < interner->keys.count; i++)
 		*find_slot(interner, interner->keys.items[i]) = i + 1;

@@ -4,6 +4,7 @@
 #include "ptop/base/thread.h"
 #include "ptop/profile/profile.h"
 #include "ptop/symbol/detailer.h"
+#include "ptop/symbol/reclaimer.h"
 #include "ptop/target/census.h"
 
 #include <poll.h>
@@ -24,6 +25,7 @@ struct collector {
 	struct profile profile;
 	struct resolver resolver;
 	struct detailer detailer;
+	struct reclaimer reclaimer;
 	struct sample_batch batch;
 	struct run_info run;
 	int64_t reached_ns;
@@ -35,10 +37,23 @@ struct collector {
 	_Atomic(struct snapshot *) published;
 };
 
+static void name_new_locations(struct collector *collector)
+{
+	struct stacks *stacks = &collector->profile.stacks;
+	ARRAY_EACH (location, stacks->new_locations) {
+		resolver_set_location(&collector->resolver, *location,
+		                      stacks->addresses.items[*location]);
+		collector->detailer.all_done_below =
+		        MIN(collector->detailer.all_done_below, *location);
+	}
+	stacks->new_locations.count = 0;
+}
+
 static void absorb_samples(struct collector *collector)
 {
 	int64_t reached_ns = sampler_describe(collector->sampler, &collector->run);
 	collector->reached_ns = MAX(collector->reached_ns, reached_ns);
+	reclaimer_take_retired(&collector->reclaimer, collector->resolver.images);
 	sample_queue_take(collector->queue, &collector->batch);
 	int64_t division_ns = atomic_exchange(&collector->division_ns, 0);
 	if (division_ns)
@@ -50,11 +65,8 @@ static void absorb_samples(struct collector *collector)
 		profile_add(&collector->profile, sample);
 		collector->reached_ns = MAX(collector->reached_ns, sample->time_ns);
 	}
-
-	const struct stacks *stacks = &collector->profile.stacks;
-	for (uint32_t i = collector->resolver.book.catalog.locations.count;
-	     i < stacks->addresses.count; i++)
-		resolver_add_location(&collector->resolver, stacks->addresses.items[i]);
+	name_new_locations(collector);
+	reclaimer_run(&collector->reclaimer, &collector->resolver, &collector->profile.stacks);
 }
 
 static struct snapshot *take_snapshot(struct collector *collector, bool detailed,
@@ -76,8 +88,10 @@ static void publish(struct collector *collector, bool detailed, const char *prog
 {
 	if (!collector->delay_ns)
 		return;
-	snapshot_release(atomic_exchange(&collector->published,
-	                                 take_snapshot(collector, detailed, progress)));
+	reclaimer_drop_returned(&collector->reclaimer);
+	struct snapshot *snapshot = take_snapshot(collector, detailed, progress);
+	reclaimer_lend(&collector->reclaimer, snapshot);
+	snapshot_release(atomic_exchange(&collector->published, snapshot));
 	bell_ring(collector->published_bell);
 }
 
@@ -115,14 +129,15 @@ static void *collect(void *context)
 	struct collector *collector = context;
 	struct pollfd bells[] = {{collector->bell, POLLIN, 0},
 	                         {collector->queue->bell, POLLIN, 0},
+	                         {collector->resolver.images->retired_bell, POLLIN, 0},
 	                         {sampler_ended_bell(collector->sampler), POLLIN, 0}};
 	for (int64_t refresh_ns = now_ns() + FIRST_REFRESH_NS; !collector->finishing;) {
 		poll_until(bells, LENGTH(bells), refresh_ns);
-		for (size_t i = 0; i < 2; i++)
+		for (size_t i = 0; i < 3; i++)
 			if (bells[i].revents)
 				bell_clear(bells[i].fd);
-		bool just_ended = bells[2].revents;
-		bells[2].fd = just_ended ? -1 : bells[2].fd;
+		bool just_ended = bells[3].revents;
+		bells[3].fd = just_ended ? -1 : bells[3].fd;
 
 		absorb_samples(collector);
 		if ((atomic_exchange(&collector->hurried, false) || just_ended ||
@@ -184,8 +199,8 @@ struct snapshot *collector_finish(struct collector *collector, bool detailed)
 void collector_destroy(struct collector *collector)
 {
 	snapshot_release(collector->published);
+	reclaimer_deinit(&collector->reclaimer);
 	profile_deinit(&collector->profile);
-
 	resolver_deinit(&collector->resolver);
 	sample_batch_deinit(&collector->batch);
 	close(collector->bell);

@@ -13,23 +13,39 @@
 void image_set_init(struct image_set *set, char *const *debug_directories)
 {
 	*set = (struct image_set){.lock = PTHREAD_MUTEX_INITIALIZER,
+	                          .retired_bell = bell_create(),
 	                          .debug_directories = debug_directories};
+}
+
+static void close_file(struct image *image)
+{
+	close_pointee(&(int){atomic_exchange(&image->descriptor, -1)});
 }
 
 void image_set_deinit(struct image_set *set)
 {
 	ARRAY_EACH (image, set->images) {
-		close_pointee(&(*image)->descriptor);
+		close_file(*image);
 		ARRAY_FREE((*image)->segments);
 		free((*image)->path);
 		free(*image);
 	}
 	ARRAY_EACH (origin, set->origins) {
-		close((*origin)->root);
+		origin_close(*origin);
 		free(*origin);
 	}
+	ARRAY_EACH (origin, set->closed_origins)
+		free(*origin);
 	ARRAY_FREE(set->images);
+	ARRAY_FREE(set->retired.images);
+	ARRAY_FREE(set->current.images);
+	ARRAY_FREE(set->closing.images);
 	ARRAY_FREE(set->origins);
+	ARRAY_FREE(set->closed_origins);
+	ARRAY_FREE(set->files);
+	pool_deinit(&set->file_keys);
+	if (set->retired_bell) /* an all-zero set has none */
+		close(set->retired_bell);
 }
 
 static bool same_place(int left, int right)
@@ -50,6 +66,7 @@ const struct origin *image_set_origin(struct image_set *set, struct origin origi
 			return *known;
 		}
 	}
+	set->opened_since_sweep++;
 	return *ARRAY_PUSH(set->origins, duplicate(&origin, 1, sizeof origin));
 }
 
@@ -59,6 +76,12 @@ static int64_t modified_ns(int descriptor)
 	return fstat(descriptor, &status) < 0
 	               ? 0
 	               : status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+}
+
+static int64_t file_size(int descriptor)
+{
+	struct stat status;
+	return fstat(descriptor, &status) < 0 ? 0 : status.st_size;
 }
 
 /* The start of the build ID, or failing that a word from the middle of the code. */
@@ -97,12 +120,22 @@ static void read_headers(struct image *image)
 	take_fingerprint(image, elf);
 }
 
+static void make_current(struct image_set *set, struct image *image)
+{
+	image->is_retired = false;
+	image->is_used = true;
+	ARRAY_PUSH(set->current.images, image);
+	set->opened_since_sweep++;
+}
+
 static const struct image *publish(struct image_set *set, struct image image)
 {
-	pthread_mutex_lock(&set->lock);
 	image.module = MODULE_FIRST_MAPPED + set->images.count;
-	const struct image *published =
-	        *ARRAY_PUSH(set->images, duplicate(&image, 1, sizeof image));
+	image.holders = 1;
+	struct image *published = duplicate(&image, 1, sizeof image);
+	make_current(set, published);
+	pthread_mutex_lock(&set->lock);
+	ARRAY_PUSH(set->images, published);
 	pthread_mutex_unlock(&set->lock);
 	return published;
 }
@@ -115,6 +148,7 @@ const struct image *image_set_add_file(struct image_set *set, const struct origi
 	        .descriptor = descriptor,
 	        .origin = origin,
 	        .modified_ns = modified_ns(descriptor),
+	        .size = file_size(descriptor),
 	};
 	read_headers(&image);
 	return publish(set, image);
@@ -136,6 +170,60 @@ const struct image *image_set_get(struct image_set *set, uint32_t module)
 	const struct image *image = index < set->images.count ? set->images.items[index] : NULL;
 	pthread_mutex_unlock(&set->lock);
 	return image;
+}
+
+bool image_set_hold(struct image_set *set, const struct image *image)
+{
+	pthread_mutex_lock(&set->lock);
+	bool is_open = image->holders > 0;
+	((struct image *)image)->holders += is_open;
+	pthread_mutex_unlock(&set->lock);
+	return is_open;
+}
+
+void image_set_release(struct image_set *set, const struct image *image)
+{
+	struct image *own = (struct image *)image;
+	pthread_mutex_lock(&set->lock);
+	if (--own->holders == 0)
+		close_file(own);
+	pthread_mutex_unlock(&set->lock);
+}
+
+/* Inode numbers are used again, and some tools give every file one date. */
+static bool is_same_file(const struct image *image, int descriptor)
+{
+	AUTO_ELF Elf *elf = elf_file_open(descriptor);
+	return file_size(descriptor) == image->size &&
+	       strcmp(elf_file_build_id(elf).hex, image->build_id.hex) == 0 &&
+	       (image->build_id.hex[0] ||
+	        (modified_ns(descriptor) == image->modified_ns &&
+	         bytes_number(elf_file_bytes_at(elf, image->fingerprint_elf_addr), 0, 8) ==
+	                 image->fingerprint));
+}
+
+bool image_set_revive(struct image_set *set, const struct image *image, const struct origin *origin,
+                      int descriptor)
+{
+	if (!image->is_retired || !is_same_file(image, descriptor))
+		return false;
+	struct image *own = (struct image *)image;
+	pthread_mutex_lock(&set->lock);
+	if (own->holders++ == 0) {
+		own->descriptor = descriptor;
+		own->origin = origin;
+	} else {
+		close_pointee(&descriptor);
+	}
+	pthread_mutex_unlock(&set->lock);
+	make_current(set, own);
+	return true;
+}
+
+const struct image **image_set_file_slot(struct image_set *set, uint64_t device, uint64_t inode)
+{
+	uint64_t key[] = {device, inode};
+	return ARRAY_SLOT(set->files, pool_number(pool_bytes(&set->file_keys, key, sizeof key)));
 }
 
 bool image_is_stale(const struct image *image)

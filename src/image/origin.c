@@ -18,11 +18,22 @@ static int locate(const struct origin *origin, const char *path)
 		return open(path, O_PATH | O_CLOEXEC);
 
 	struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+	pthread_mutex_t *lock = (pthread_mutex_t *)&origin->root_lock;
+	pthread_mutex_lock(lock);
 	int place = (int)syscall(SYS_openat2, origin->root, path, &how, sizeof how);
 	/* Before Linux 5.6, and under older container filters. */
 	if (place < 0 && (errno == ENOSYS || errno == EPERM))
-		return openat(origin->root, path + 1, O_PATH | O_CLOEXEC);
+		place = openat(origin->root, path + 1, O_PATH | O_CLOEXEC);
+	pthread_mutex_unlock(lock);
 	return place;
+}
+
+void origin_close(struct origin *origin)
+{
+	pthread_mutex_lock(&origin->root_lock);
+	close_pointee(&origin->root);
+	origin->root = -1;
+	pthread_mutex_unlock(&origin->root_lock);
 }
 
 static int open_regular(const struct origin *origin, const char *path)

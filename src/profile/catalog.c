@@ -1,7 +1,25 @@
 #include "ptop/profile/catalog.h"
 
+struct shared_texts *shared_texts_create(void)
+{
+	struct shared_texts *texts = NEW(struct shared_texts);
+	texts->holders = 1;
+	return texts;
+}
+
+void shared_texts_release(struct shared_texts *texts)
+{
+	if (!texts || atomic_fetch_sub(&texts->holders, 1) > 1)
+		return;
+	pool_deinit(&texts->pool);
+	free(texts);
+}
+
 void catalog_copy(struct catalog *to, const struct catalog *from)
 {
+	to->texts = from->texts;
+	if (to->texts)
+		atomic_fetch_add(&to->texts->holders, 1);
 	ARRAY_COPY(to->modules, from->modules);
 	ARRAY_COPY(to->functions, from->functions);
 	ARRAY_COPY(to->files, from->files);
@@ -22,6 +40,8 @@ const struct module *catalog_file_module(const struct catalog *catalog, uint32_t
 
 void catalog_deinit(struct catalog *catalog)
 {
+	shared_texts_release(catalog->texts);
+	catalog->texts = NULL;
 	ARRAY_FREE(catalog->modules);
 	ARRAY_FREE(catalog->functions);
 	ARRAY_FREE(catalog->files);

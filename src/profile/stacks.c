@@ -5,8 +5,13 @@ static uint32_t intern_location(struct stacks *stacks, struct address address)
 	struct module_locations *module = ARRAY_SLOT(stacks->modules, address.module);
 	uint32_t index = interner_add(&module->addresses, address.elf_addr);
 	if (index == module->locations.count) {
-		ARRAY_PUSH(module->locations, stacks->addresses.count);
-		ARRAY_PUSH(stacks->addresses, address);
+		uint32_t location =
+		        stacks->free_locations.count
+		                ? stacks->free_locations.items[--stacks->free_locations.count]
+		                : stacks->addresses.count;
+		*ARRAY_SLOT(stacks->addresses, location) = address;
+		ARRAY_PUSH(module->locations, location);
+		ARRAY_PUSH(stacks->new_locations, location);
 	}
 	return module->locations.items[index];
 }
@@ -87,13 +92,43 @@ uint32_t *stacks_keep(struct stacks *stacks, bool *marked)
 	return renumbered;
 }
 
-void stacks_deinit(struct stacks *stacks)
+void stacks_mark_locations(const struct stacks *stacks, bool *marked)
+{
+	ARRAY_EACH (key, stacks->nodes.keys)
+		marked[key_low(*key)] = true;
+}
+
+static void forget_modules(struct stacks *stacks)
 {
 	ARRAY_EACH (module, stacks->modules) {
 		interner_deinit(&module->addresses);
 		ARRAY_FREE(module->locations);
 	}
 	ARRAY_FREE(stacks->modules);
+}
+
+void stacks_keep_locations(struct stacks *stacks, const bool *marked)
+{
+	forget_modules(stacks);
+	stacks->free_locations.count = 0;
+	for (uint32_t location = stacks->addresses.count; location-- > 0;) {
+		struct address *address = &stacks->addresses.items[location];
+		if (!marked[location]) {
+			address->module = NONE;
+			ARRAY_PUSH(stacks->free_locations, location);
+			continue;
+		}
+		struct module_locations *module = ARRAY_SLOT(stacks->modules, address->module);
+		interner_add(&module->addresses, address->elf_addr);
+		ARRAY_PUSH(module->locations, location);
+	}
+}
+
+void stacks_deinit(struct stacks *stacks)
+{
+	forget_modules(stacks);
+	ARRAY_FREE(stacks->free_locations);
+	ARRAY_FREE(stacks->new_locations);
 	ARRAY_FREE(stacks->addresses);
 	ARRAY_FREE(stacks->last_path);
 	interner_deinit(&stacks->nodes);

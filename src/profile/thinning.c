@@ -123,6 +123,20 @@ struct ranked_thread {
 	uint32_t thread;
 };
 
+/* Ever-new programs would bring ever-new pools, so past `most` of them they share one. */
+static uint64_t pool_label(struct thread_label *label, struct pool *names, uint32_t most)
+{
+	static const char others[TASK_NAME_SIZE] = "[others]";
+	uint32_t number = pool_number(pool_string(names, label->process_name));
+	if (number >= most || strcmp(label->process_name, others) == 0) {
+		memcpy(label->process_name, others, sizeof others);
+		number = most;
+	}
+	label->pid = label->tid = 0;
+	memcpy(label->name, label->process_name, sizeof label->name);
+	return key_pair(NONE, number);
+}
+
 /* Keeps the `kept` busiest threads, and pools the rest by the name of their process. */
 static void pool_light_threads(struct profile *profile, uint32_t kept)
 {
@@ -141,14 +155,11 @@ static void pool_light_threads(struct profile *profile, uint32_t kept)
 	struct pool names = {0};
 	interner_deinit(&profile->thread_ids);
 	profile->threads.count = 0;
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = count; i-- > 0;) {
 		struct thread_label label = old[ranked[i].thread];
 		uint64_t key = key_pair((uint32_t)label.pid, (uint32_t)label.tid);
-		if (count - i > kept || label.pid == 0) {
-			label.pid = label.tid = 0;
-			memcpy(label.name, label.process_name, sizeof label.name);
-			key = key_pair(NONE, pool_number(pool_string(&names, label.name)));
-		}
+		if (count - i > kept || label.pid == 0)
+			key = pool_label(&label, &names, kept / 2 + 1);
 		renumbered[ranked[i].thread] = interner_add(&profile->thread_ids, key);
 		*ARRAY_SLOT(profile->threads, renumbered[ranked[i].thread]) = label;
 	}

@@ -17,7 +17,7 @@ struct module_state {
 	const struct image *image; /* NULL for the kernel and the markers */
 	struct module_reader reader;
 	struct jit_map jit;
-	bool is_file;
+	bool is_file, is_held;
 	struct interner symbol_addresses;
 	ARRAY(uint32_t) symbol_functions;
 };
@@ -27,20 +27,42 @@ void resolver_init(struct resolver *resolver, struct image_set *images)
 	*resolver = (struct resolver){.images = images};
 }
 
+static void forget_functions(struct module_state *state)
+{
+	interner_deinit(&state->symbol_addresses);
+	ARRAY_FREE(state->symbol_functions);
+	ARRAY_EACH (range, state->jit.ranges)
+		range->name->function = NONE;
+}
+
+void resolver_close_module(struct resolver *resolver, uint32_t module)
+{
+	struct module_state *state = *ARRAY_SLOT(resolver->modules, module);
+	if (!state)
+		return;
+	forget_functions(state);
+	if (state->is_file)
+		module_reader_deinit(&state->reader);
+	if (state->is_held)
+		image_set_release(resolver->images, state->image);
+	symbol_table_deinit(&state->reader.table);
+	jit_map_deinit(&state->jit);
+	free(state);
+	resolver->modules.items[module] = NULL;
+}
+
+void resolver_keep(struct resolver *resolver, const bool *marked_locations)
+{
+	ARRAY_EACH (state, resolver->modules)
+		if (*state)
+			forget_functions(*state);
+	namebook_keep(&resolver->book, marked_locations);
+}
+
 void resolver_deinit(struct resolver *resolver)
 {
-	ARRAY_EACH (slot, resolver->modules) {
-		struct module_state *state = *slot;
-		if (!state)
-			continue;
-		if (state->is_file)
-			module_reader_deinit(&state->reader);
-		symbol_table_deinit(&state->reader.table);
-		jit_map_deinit(&state->jit);
-		interner_deinit(&state->symbol_addresses);
-		ARRAY_FREE(state->symbol_functions);
-		free(state);
-	}
+	for (uint32_t module = 0; module < resolver->modules.count; module++)
+		resolver_close_module(resolver, module);
 	ARRAY_FREE(resolver->modules);
 	namebook_deinit(&resolver->book);
 }
@@ -81,14 +103,19 @@ static void update_hint(struct resolver *resolver, uint32_t number,
 		        module_reader_hint(&state->reader);
 }
 
+/* A closed image gives no names, but may be open again when it is next asked for. */
 static struct module_state *find_module(struct resolver *resolver, uint32_t number)
 {
-	if (*ARRAY_SLOT(resolver->modules, number))
-		return resolver->modules.items[number];
+	struct module_state *state = *ARRAY_SLOT(resolver->modules, number);
+	if (!state) {
+		state = resolver->modules.items[number] = NEW(struct module_state);
+		state->image = image_set_get(resolver->images, number);
+	} else if (!state->image || state->is_held) {
+		return state;
+	}
 
-	struct module_state *state = resolver->modules.items[number] = NEW(struct module_state);
-	state->image = image_set_get(resolver->images, number);
-	state->is_file = state->image && !state->image->is_jit;
+	state->is_held = state->image && image_set_hold(resolver->images, state->image);
+	state->is_file = state->is_held && !state->image->is_jit;
 	if (state->is_file)
 		module_reader_init(&state->reader, state->image,
 		                   resolver->images->debug_directories);
@@ -98,12 +125,32 @@ static struct module_state *find_module(struct resolver *resolver, uint32_t numb
 	return state;
 }
 
+static uint32_t plain_function(struct resolver *resolver, uint32_t module, const char *name,
+                               const char *note)
+{
+	uint32_t function = namebook_function(
+	        &resolver->book, (struct function_spelling){.symbol = name,
+	                                                    .module = module,
+	                                                    .languages = LANGUAGE_VERBATIM});
+	namebook_set_note(&resolver->book, function, note);
+	return function;
+}
+
+static bool is_jit(const struct module_state *state)
+{
+	return state->image && state->image->is_jit;
+}
+
+/* A JIT address becomes the number of its function, or NONE. */
 struct address resolver_pin(struct resolver *resolver, struct address address)
 {
 	struct module_state *state = find_module(resolver, address.module);
-	if (state->image && state->image->is_jit)
-		address.elf_addr = jit_map_find(&state->jit, state->image, address.elf_addr);
-	return address;
+	if (!is_jit(state))
+		return address;
+	struct jit_name *name = jit_map_find(&state->jit, state->image, address.elf_addr);
+	if (name && name->function == NONE)
+		name->function = plain_function(resolver, address.module, name->text, NULL);
+	return (struct address){name ? name->function : NONE, address.module};
 }
 
 void resolver_pin_all(struct resolver *resolver, struct address *addresses, uint32_t count)
@@ -113,26 +160,13 @@ void resolver_pin_all(struct resolver *resolver, struct address *addresses, uint
 		if (module == steady)
 			continue;
 		addresses[i] = resolver_pin(resolver, addresses[i]);
-		steady = resolver->book.catalog.modules.items[module].kind == MODULE_KIND_JIT
-		                 ? NONE
-		                 : module;
+		steady = is_jit(resolver->modules.items[module]) ? NONE : module;
 	}
 }
 
-static uint32_t plain_function(struct resolver *resolver, uint32_t module, const char *name,
-                               const char *note)
-{
-	uint32_t function = namebook_function(
-	        &resolver->book, (struct function_spelling){.symbol = name,
-	                                                    .module = module,
-	                                                    .languages = LANGUAGE_VERBATIM});
-	resolver->book.catalog.functions.items[function].note = note;
-	return function;
-}
-
 /* Names the other functions that the linker folded into the same code. */
-static const char *alias_note(struct resolver *resolver, uint32_t function,
-                              const struct symbol *aliases, uint32_t count)
+static void note_aliases(struct resolver *resolver, uint32_t function, const struct symbol *aliases,
+                         uint32_t count)
 {
 	const char *own = resolver->book.catalog.functions.items[function].name;
 	AUTO_FREE char *note = string_copy("The same code is also named");
@@ -147,7 +181,7 @@ static const char *alias_note(struct resolver *resolver, uint32_t function,
 		free(alias.name);
 		free(alias.signature);
 	}
-	return shown ? namebook_text(&resolver->book, note) : NULL;
+	namebook_set_note(&resolver->book, function, shown ? note : NULL);
 }
 
 static uint32_t name_symbol(struct resolver *resolver, uint32_t module,
@@ -176,8 +210,7 @@ static uint32_t name_symbol(struct resolver *resolver, uint32_t module,
 	                                              .languages = table->languages,
 	                                      });
 	if (alias_count > 1)
-		resolver->book.catalog.functions.items[function].note =
-		        alias_note(resolver, function, aliases, alias_count);
+		note_aliases(resolver, function, aliases, alias_count);
 	return function;
 }
 
@@ -203,7 +236,7 @@ static uint32_t find_function(struct resolver *resolver, struct module_state *st
 static uint32_t name_location(struct resolver *resolver, struct location *location)
 {
 	struct module_state *state = find_module(resolver, location->module);
-	if (state->is_file || location->module == MODULE_KERNEL)
+	if ((state->image && !is_jit(state)) || location->module == MODULE_KERNEL)
 		return find_function(resolver, state, location);
 
 	location->detailed = true;
@@ -217,16 +250,15 @@ static uint32_t name_location(struct resolver *resolver, struct location *locati
 		        resolver, MODULE_WAITS, name,
 		        "Time asleep in this system call. Its callers show who waited.");
 	}
-	if (number < state->jit.names.count)
-		return plain_function(resolver, location->module, state->jit.names.items[number],
-		                      NULL);
+	if (number != NONE)
+		return number;
 	return plain_function(
 	        resolver, location->module, "[JIT code]",
 	        "Generated code that no perf map names. Start node with --perf-basic-prof, or java "
 	        "with -XX:+PreserveFramePointer and run jcmd PID Compiler.perfmap.");
 }
 
-void resolver_add_location(struct resolver *resolver, struct address address)
+void resolver_set_location(struct resolver *resolver, uint32_t number, struct address address)
 {
 	struct catalog *catalog = &resolver->book.catalog;
 	struct location location = {.elf_addr = address.elf_addr,
@@ -235,7 +267,12 @@ void resolver_add_location(struct resolver *resolver, struct address address)
 	                            .frame_count = 1};
 	uint32_t function = name_location(resolver, &location);
 	ARRAY_PUSH(catalog->frames, {.function = function, .file = NONE});
-	ARRAY_PUSH(catalog->locations, location);
+	*ARRAY_SLOT(catalog->locations, number) = location;
+}
+
+void resolver_add_location(struct resolver *resolver, struct address address)
+{
+	resolver_set_location(resolver, resolver->book.catalog.locations.count, address);
 }
 
 static struct frame convert_frame(struct resolver *resolver, const struct debug_frame *found,
@@ -301,7 +338,7 @@ bool resolver_detail(struct resolver *resolver, uint32_t number)
 		         figure_count((double)state->reader.downloaded_bytes / 1024).text);
 		return false;
 	}
-	if (!state->is_file && !state->reader.has_symbols) {
+	if (location->module == MODULE_KERNEL && !state->reader.has_symbols) {
 		symbol_table_add_kernel(&state->reader.table);
 		symbol_table_sort(&state->reader.table);
 		state->reader.has_symbols = true;

@@ -3,6 +3,7 @@
 #include "ptop/base/clock.h"
 #include "ptop/base/file.h"
 #include "ptop/base/text.h"
+#include "ptop/image/sweep.h"
 #include "ptop/target/memory.h"
 
 #include <fcntl.h>
@@ -17,12 +18,6 @@
 #define MAX_COPIED_SIZE (512 * MIB)
 #define SHORT_MAP 8
 #define REREAD_NS (20 * MILLISECOND)
-
-struct known_file {
-	uint64_t key[2]; /* device, inode */
-	const struct image *image;
-	UT_hash_handle hh;
-};
 
 /* Read anew for each new image, since a process can give up privilege or change its root. */
 static bool read_origin(struct target *target, struct process *process)
@@ -200,21 +195,7 @@ static bool is_vdso(const struct mapped_range *range)
 	return strcmp(range->path, "[vdso]") == 0;
 }
 
-static struct known_file *find_known_file(struct target *target, const struct mapped_range *range)
-{
-	struct known_file *wanted = NEW(struct known_file), *known;
-	wanted->key[0] = range->device;
-	wanted->key[1] = is_vdso(range) ? range->start > UINT32_MAX : range->inode;
-	HASH_FIND(hh, target->files, wanted->key, sizeof wanted->key, known);
-	if (known) {
-		free(wanted);
-		return known;
-	}
-	HASH_ADD(hh, target->files, key, sizeof wanted->key, wanted);
-	return wanted;
-}
-
-/* Returns `former` when the file is still not to be had. */
+/* Returns `former` when it is of the same file, or the file is still not to be had. */
 static const struct image *open_image(struct target *target, struct process *process,
                                       const struct mapped_range *range, const struct image *former)
 {
@@ -226,16 +207,17 @@ static const struct image *open_image(struct target *target, struct process *pro
 	pid_t tid = process_live_tid(process);
 	int descriptor =
 	        is_vdso(range) ? open_vdso(tid, range) : open_mapped(origin, tid, range, path);
-	if (descriptor < 0 && former && !former->machine && strcmp(former->path, path) == 0)
+	origin = is_alive ? origin : owner_origin(target, origin, descriptor);
+	if (former && strcmp(former->path, path) == 0 &&
+	    (image_set_revive(target->images, former, origin, descriptor) ||
+	     (descriptor < 0 && !former->machine && !former->is_retired)))
 		return former;
-	return image_set_add_file(target->images,
-	                          is_alive ? origin : owner_origin(target, origin, descriptor),
-	                          path, descriptor);
+	return image_set_add_file(target->images, origin, path, descriptor);
 }
 
 static bool needs_opening(const struct image *image)
 {
-	return image->descriptor < 0 || image_is_stale(image);
+	return image->is_retired || image->descriptor < 0 || image_is_stale(image);
 }
 
 static const struct image *find_image(struct target *target, struct process *process,
@@ -245,15 +227,31 @@ static const struct image *find_image(struct target *target, struct process *pro
 		return find_jit(target, process);
 
 	/* A mapping that is merely listed again keeps its image, whatever became of the file. */
-	struct known_file *known = find_known_file(target, range);
+	const struct image **known =
+	        image_set_file_slot(target->images, range->device,
+	                            is_vdso(range) ? range->start > UINT32_MAX : range->inode);
 	const struct mapping *old = memory_map_find(&process->map, range->start);
-	bool relisted = !range->mapped_at_ns && old && old->image == known->image;
-	if (!known->image || (!relisted && needs_opening(known->image)))
-		known->image = open_image(target, process, range, known->image);
+	bool relisted = !range->mapped_at_ns && old && old->image == *known;
+	if (!*known || (!relisted && needs_opening(*known)))
+		*known = open_image(target, process, range, *known);
+	sweep_spare_image(*known);
 	/* Some runtimes generate code into a memfd. */
-	return !known->image->machine && text_starts_with(range->path, "/memfd:")
+	return !(*known)->machine && text_starts_with(range->path, "/memfd:")
 	               ? find_jit(target, process)
-	               : known->image;
+	               : *known;
+}
+
+static void retire_unmapped_images(struct target *target)
+{
+	if (!sweep_is_due(target->images))
+		return;
+	EACH_PROCESS (process, target) {
+		sweep_spare_origin(process->origin);
+		sweep_spare_image(process->jit);
+		ARRAY_EACH (mapping, process->map.mappings)
+			sweep_spare_image(mapping->image);
+	}
+	sweep_images(target->images);
 }
 
 static struct mapping make_mapping(struct target *target, struct process *process,
@@ -268,6 +266,7 @@ static struct mapping make_mapping(struct target *target, struct process *proces
 
 void mappings_add(struct target *target, struct process *process, struct mapped_range range)
 {
+	retire_unmapped_images(target);
 	if (range.start < range.end)
 		memory_map_add(&process->map, make_mapping(target, process, &range));
 }
@@ -279,6 +278,7 @@ void mappings_read(struct target *target, struct process *process)
 	if (!maps || !*maps)
 		return;
 
+	retire_unmapped_images(target);
 	struct memory_map map = {0};
 	struct mapped_range range;
 	for (char *rest = maps, *line; (line = strsep(&rest, "\n"));)
@@ -300,11 +300,5 @@ bool mappings_reread(struct target *target, struct process *process, int64_t now
 
 void mappings_forget_files(struct target *target)
 {
-	struct known_file *known = target->files;
-	HASH_CLEAR(hh, target->files);
-	while (known) {
-		struct known_file *next = known->hh.next;
-		free(known);
-		known = next;
-	}
+	(void)target;
 }

@@ -6,6 +6,8 @@
 #include "ptop/profile/query.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 #define assert_close(got, wanted) assert_float_equal((float)(got), (float)(wanted), 1e-4F)
 #define DAY (SECOND * 24 * 3600)
@@ -196,6 +198,30 @@ TEST(a_parked_crowd_is_left_out_unless_nothing_else_runs)
 	profile_deinit(&profile);
 }
 
+TEST(ever_new_program_names_stay_within_the_limit_on_threads)
+{
+	struct profile profile;
+	profile_init(&profile, (struct profile_limits){1000, 1000, 40});
+	for (int i = 1; i <= 3000; i++) {
+		struct sample sample = {.weight = MILLISECOND,
+		                        .thread = {.pid = i, .tid = i},
+		                        .depth = 1,
+		                        .frames = &(struct address){0}};
+		snprintf(sample.thread.process_name, TASK_NAME_SIZE, "test-%d", i % 3 ? i : 0);
+		profile_add(&profile, &sample);
+		assert_in_range(profile.threads.count, 1, 40);
+	}
+	double weight = 0, repeated = 0;
+	ARRAY_EACH (entry, profile.slices.items->entries) {
+		weight += entry->weight;
+		if (strcmp(profile.threads.items[entry->thread].process_name, "test-0") == 0)
+			repeated += entry->weight;
+	}
+	assert_close(weight / MILLISECOND, 3000);
+	assert_close(repeated / MILLISECOND, 1000);
+	profile_deinit(&profile);
+}
+
 TEST(diff_tells_change_from_noise)
 {
 	struct snapshot *run = toy_run();
@@ -229,6 +255,7 @@ int main(void)
 	        cmocka_unit_test(
 	                intervals_hold_the_truth_19_times_in_20_under_decay_and_unequal_weights),
 	        cmocka_unit_test(a_parked_crowd_is_left_out_unless_nothing_else_runs),
+	        cmocka_unit_test(ever_new_program_names_stay_within_the_limit_on_threads),
 	        cmocka_unit_test(diff_tells_change_from_noise),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

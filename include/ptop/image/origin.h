@@ -3,15 +3,18 @@
  * than the target could. */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
 struct origin {
-	int root; /* the target's root directory */
+	int root; /* the target's root directory; -1 once closed */
+	pthread_mutex_t root_lock;
 	uid_t uid;
 	gid_t gid;
 	gid_t groups[32];
 	unsigned group_count;
+	bool is_used; /* for the image set */
 };
 
 enum reach {
@@ -23,3 +26,5 @@ enum reach {
 
 /* Opens a regular file for reading, or returns -1 with errno set. A NULL origin is ptop's own. */
 int origin_open(const struct origin *origin, const char *path, enum reach reach);
+/* Paths then lead nowhere in the target's root. Other threads may be opening them meanwhile. */
+void origin_close(struct origin *origin);

@@ -1,9 +1,12 @@
 /* A profile's names: for each location, its function, its chain of inlined calls and their lines.
- * Every string is clean text, except paths, which must still open. Strings belong to a pool that
- * outlives the catalog and its copies. */
+ * Every string is clean text, except paths, which must still open. The texts of functions
+ * may be shared with its copies; other strings belong to a pool that outlives them all. */
 #pragma once
 
 #include "ptop/base/memory.h"
+#include "ptop/base/pool.h"
+
+#include <stdatomic.h>
 
 struct origin;
 
@@ -51,7 +54,16 @@ struct location {
 	bool detailed; /* debug info has been consulted */
 };
 
+struct shared_texts {
+	atomic_uint holders;
+	struct pool pool;
+};
+
+struct shared_texts *shared_texts_create(void);
+void shared_texts_release(struct shared_texts *texts); /* accepts NULL */
+
 struct catalog {
+	struct shared_texts *texts; /* or NULL */
 	ARRAY(struct module) modules;
 	ARRAY(struct function) functions;
 	ARRAY(const char *) files;
