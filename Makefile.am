@@ -112,13 +112,16 @@ libptop_a_SOURCES = \
 	src/profile/window.c \
 	src/sample/capture.c \
 	src/sample/caution.c \
+	src/sample/event.c \
 	src/sample/fallbacks.c \
 	src/sample/inject.c \
 	src/sample/jitter.c \
 	src/sample/ledger.c \
 	src/sample/mend.c \
 	src/sample/perf.c \
+	src/sample/perf_counter.c \
 	src/sample/perf_events.c \
+	src/sample/perf_period.c \
 	src/sample/perf_records.c \
 	src/sample/perf_rings.c \
 	src/sample/queue.c \
@@ -162,6 +165,7 @@ libptop_a_SOURCES = \
 	src/target/target.c \
 	src/ui/app.c \
 	src/ui/assembly_view.c \
+	src/ui/brief.c \
 	src/ui/canvas.c \
 	src/ui/commands.c \
 	src/ui/cost_table.c \
@@ -252,11 +256,14 @@ noinst_HEADERS = \
 	include/ptop/sample/backend.h \
 	include/ptop/sample/capture.h \
 	include/ptop/sample/caution.h \
+	include/ptop/sample/event.h \
 	include/ptop/sample/inject.h \
 	include/ptop/sample/jitter.h \
 	include/ptop/sample/ledger.h \
 	include/ptop/sample/mend.h \
+	include/ptop/sample/perf_counter.h \
 	include/ptop/sample/perf_events.h \
+	include/ptop/sample/perf_period.h \
 	include/ptop/sample/perf_records.h \
 	include/ptop/sample/perf_rings.h \
 	include/ptop/sample/queue.h \
@@ -297,6 +304,7 @@ noinst_HEADERS = \
 	include/ptop/target/scan.h \
 	include/ptop/target/target.h \
 	include/ptop/ui/app.h \
+	include/ptop/ui/brief.h \
 	include/ptop/ui/canvas.h \
 	include/ptop/ui/commands.h \
 	include/ptop/ui/cost_table.h \

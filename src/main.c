@@ -7,6 +7,7 @@
 #include "ptop/cli/signals.h"
 #include "ptop/format/open.h"
 
+#include <string.h>
 #include <sys/wait.h>
 
 #define EXIT_GREW 1
@@ -87,11 +88,25 @@ static int run_session(struct screen_settings settings, struct session *session)
 	               : status;
 }
 
+/* Said before the run, which may be long, rather than after it. */
+static bool suits_baseline(const struct screen_settings *settings, struct failure *why)
+{
+	const struct event *event = &settings->options->event;
+	const char *unit = settings->baseline ? settings->baseline->run.unit : event->name;
+	if (strcmp(unit, event->name) == 0)
+		return true;
+	fail(why, 0, "the baseline counts %s, and this run would count %s", *unit ? unit : "time",
+	     event_is_time(event) ? "time" : event->name);
+	return suggest(why, "record both with the same -e, or both without it");
+}
+
 static int profile_target(struct screen_settings settings)
 {
 	const struct options *options = settings.options;
 	struct failure why;
 	pid_t picked = 0;
+	if (!suits_baseline(&settings, &why))
+		return refuse(&why, EXIT_PTOP_FAILED);
 	if (!options->command && !options->processes && !options->thread) {
 		fail(&why, 0, "nothing to profile");
 		suggest(&why, "give -p PID, -- COMMAND or a saved profile; see ptop --help");

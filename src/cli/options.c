@@ -77,6 +77,13 @@ static bool parse_choice(const struct option_entry *entry, char *text, void *fie
 	return suggest(why, "give one of %s", entry->argument);
 }
 
+static bool parse_event(const struct option_entry *entry, char *text, void *field,
+                        struct failure *why)
+{
+	(void)entry;
+	return event_parse(field, text, why);
+}
+
 static bool parse_word(const struct option_entry *entry, char *text, void *field,
                        struct failure *why)
 {
@@ -124,6 +131,7 @@ const struct option_entry option_table[] = {
 	{"half-life", 0, "SECONDS", "decay of the live window; 0 for none (5)", parse_seconds, FIELD(half_life_ns), 0, YEAR},
 	{"backend", 0, "auto|perf|timer|ptrace", "how to sample (auto)", parse_choice, FIELD(backend), 0, 0},
 	{"wall", 0, NULL, "wall time, waiting included", parse_switch, FIELD(wall), 0, 0},
+	{"event", 'e', "NAME", "sample an event, such as page-faults", parse_event, FIELD(event), 0, 0},
 	{"baseline", 0, "FILE", "compare with a saved profile", parse_text, FIELD(baseline), 0, 0},
 	{"max-growth", 0, "POINTS", "fail if a share grows more than this", parse_real, FIELD(max_growth), 0.001, 100},
 	{"sample-type", 0, "NAME", "which value of a pprof file to show", parse_text, FIELD(sample_type), 0, 0},
@@ -188,6 +196,25 @@ static bool parse_flags(struct options *options, int count, char **arguments, st
 	return true;
 }
 
+static bool check_event(const struct options *options, struct failure *why)
+{
+	const char *name = options->event.name;
+	if (event_is_time(&options->event))
+		return true;
+	if (options->files) {
+		fail(why, 0, "a saved profile cannot be sampled again for %s", name);
+		return suggest(why, "leave out -e; --sample-type picks among a file's values");
+	}
+	if (options->wall) {
+		fail(why, 0, "a profile counts either %s or wall time", name);
+		return suggest(why, "give only one of -e and --wall");
+	}
+	if (strcmp(options->backend, "auto") == 0 || strcmp(options->backend, "perf") == 0)
+		return true;
+	fail(why, 0, "the %s backend samples only time, not %s", options->backend, name);
+	return suggest(why, "leave out --backend or -e");
+}
+
 bool options_parse(struct options *options, int count, char **arguments, struct failure *why)
 {
 	*options =
@@ -214,7 +241,7 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
 		return suggest(why, "add --baseline FILE");
 	}
 	options->batch |= options->max_growth > 0;
-	return true;
+	return check_event(options, why);
 }
 
 void options_deinit(struct options *options)

@@ -55,6 +55,7 @@ static bool start_sampler(struct session *session, pid_t pid, struct failure *wh
 		                .after_ns = options->after_ns,
 		                .duration_ns = options->duration_ns,
 		                .wall = options->wall,
+		                .event = options->event,
 		                .pids = pids.pids.items,
 		                .pid_count = pids.pids.count,
 		                .only_tid = options->thread,

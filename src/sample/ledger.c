@@ -13,6 +13,7 @@
 
 struct process_account {
 	int64_t base_ns, total_ns, user_ns, accounted_ns;
+	int64_t faults;
 };
 
 struct account *ledger_account(struct thread *thread)
@@ -88,6 +89,18 @@ void ledger_add_tick(struct ledger *ledger, struct process *process, struct thre
 	add_sample(ledger, process, thread, stack, time_ns, period_ns + nudge_ns);
 }
 
+void ledger_add_events(struct ledger *ledger, struct process *process, struct thread *thread,
+                       const struct stack *stack, int64_t time_ns, int64_t count)
+{
+	struct sample sample = {
+	        .time_ns = time_ns, .weight = count, .thread = thread_label_of(process, thread)};
+	ledger->events.period = count;
+	if (!push(ledger, sample, stack->frames.items, stack->frames.count))
+		return;
+	ledger->samples++;
+	ledger->events.accounted += count;
+}
+
 int64_t ledger_instalment(int64_t owed_ns, int64_t usual_ns)
 {
 	return MAX(usual_ns + (owed_ns - usual_ns) / INSTALMENTS, usual_ns / 16);
@@ -145,6 +158,17 @@ static bool add_row(struct ledger *ledger, struct thread_label label, enum marke
 	return true;
 }
 
+static int64_t count_faults(const struct ledger *ledger, struct process *process,
+                            struct task_stat stat)
+{
+	pid_t only_tid = ledger->target->only_tid;
+	if (only_tid && !procfs_stat(process->pid, only_tid, &stat))
+		return process_account(process)->faults;
+	uint64_t minor = stat.faults + (only_tid ? 0 : stat.reaped_faults);
+	uint64_t major = stat.major_faults + (only_tid ? 0 : stat.reaped_major_faults);
+	return (int64_t)(minor * ledger->event.minor_faults + major * ledger->event.major_faults);
+}
+
 static bool read_process(struct ledger *ledger, struct process *process, bool thorough)
 {
 	struct process_account *account = process_account(process);
@@ -156,7 +180,26 @@ static bool read_process(struct ledger *ledger, struct process *process, bool th
 	account->total_ns = process->cpu_ns + (ledger->target->only_tid ? 0 : stat.reaped_ns);
 	ledger->user_ns += stat.user_ns - account->user_ns;
 	account->user_ns = stat.user_ns;
+	if (!event_is_time(&ledger->event))
+		account->faults = count_faults(ledger, process, stat);
 	return true;
+}
+
+static int64_t sum_faults(const struct ledger *ledger)
+{
+	int64_t faults = ledger->events.retired_faults;
+	EACH_PROCESS (process, ledger->target)
+		faults += process_account(process)->faults;
+	return faults;
+}
+
+static void open_events(struct ledger *ledger)
+{
+	struct event_account *events = &ledger->events;
+	events->counted = events->accounted;
+	events->counted_base = -events->counted; /* the counter is as new as the samples */
+	events->faults = events->accounted + events->in_kernel_row;
+	events->faults_base = sum_faults(ledger) - events->faults;
 }
 
 void ledger_open(struct ledger *ledger)
@@ -173,6 +216,7 @@ void ledger_open(struct ledger *ledger)
 	ledger->settled_ns = now_ns();
 	ledger->charged_ns = ledger->accounted_ns;
 	ledger->base_ns = total_ns + ledger->retired_ns - ledger->charged_ns;
+	open_events(ledger);
 }
 
 /* A child's time moves into its parent's figures when the parent waits for it. */
@@ -195,9 +239,11 @@ static void read_clocks(struct ledger *ledger, bool thorough)
 			total_ns += account->total_ns;
 			continue;
 		}
-		if (!is_inherited(ledger, process))
+		if (!is_inherited(ledger, process)) {
+			ledger->events.retired_faults += account->faults;
 			ledger->retired_ns +=
 			        MAX(account->total_ns, account->base_ns + account->accounted_ns);
+		}
 		/* Children that are gone too went the same way; living ones tell their new parent.
 		 */
 		EACH_PROCESS (child, ledger->target)
@@ -273,13 +319,55 @@ static void settle_thread(struct ledger *ledger, struct thread *thread, bool fin
 	ledger->thread_rows_ns += written_ns;
 }
 
-void ledger_settle(struct ledger *ledger, bool final)
+/* For what cannot be traced to a thread, unless there has only ever been one. */
+static struct thread_label label_for_anyone(const struct ledger *ledger)
 {
-	read_clocks(ledger, final);
+	const struct thread *only = ledger->target->births == 1 ? ledger->target->threads : NULL;
+	return only ? thread_label_of(only->process, only) : ledger->first;
+}
 
+/* Returns how much it wrote. */
+static int64_t add_event_row(struct ledger *ledger, enum marker marker, int64_t count)
+{
+	struct sample sample = {.time_ns = (ledger->settled_ns + now_ns()) / 2,
+	                        .weight = count,
+	                        .grain = 1,
+	                        .thread = label_for_anyone(ledger)};
+	return count > 0 && push(ledger, sample, &(struct address){marker, MODULE_MARKERS}, 1)
+	               ? count
+	               : 0;
+}
+
+/* The counts run ahead of the samples still in the rings, so rows follow the previous reading. */
+static void settle_events(struct ledger *ledger, bool final)
+{
+	struct event_account *events = &ledger->events;
+	int64_t counted = events->counted, period = MAX(events->period, 1);
+	events->faults = sum_faults(ledger) - events->faults_base;
+	events->counted = perf_counter_read(events->counter) - events->counted_base;
+
+	int64_t gap = (final ? events->counted : counted) - events->accounted;
+	int64_t lost =
+	        add_event_row(ledger, MARKER_LOST,
+	                      MIN(gap, (int64_t)(ledger->lost - ledger->lost_explained) * period));
+	ledger->lost_explained += (uint64_t)((lost + period - 1) / period);
+	int64_t unfinished = final ? 0 : 4 * period * target_live_threads(ledger->target);
+	events->accounted +=
+	        lost + add_event_row(ledger, MARKER_NOT_SAMPLED, gap - lost - unfinished);
+	events->in_kernel_row += add_event_row(
+	        ledger, MARKER_KERNEL,
+	        events->faults - MAX(events->counted, events->accounted) - events->in_kernel_row);
+}
+
+static void settle_time(struct ledger *ledger, bool final)
+{
 	int64_t pending_ns = 0;
 	EACH_THREAD (thread, ledger->target) {
 		if (ledger->sees_all && !ledger_account(thread)->coverage.slack_ns) {
+			/* Its count is only chance, unless samples were lost. */
+			explain_by_losses(ledger, thread_label_of(thread->process, thread),
+			                  MIN(thread_owed_ns(thread),
+			                      ledger->charged_ns - ledger->accounted_ns));
 			ledger_account(thread)->base_ns += thread_owed_ns(thread);
 			continue;
 		}
@@ -293,11 +381,10 @@ void ledger_settle(struct ledger *ledger, bool final)
 		slack_ns += CLOCK_TICK_NS +
 		            2 * ledger->period_ns * (int64_t)sqrt((double)ledger->samples);
 
-	int64_t unseen_ns = explain_by_losses(ledger, ledger->first, owed_ns - pending_ns);
+	int64_t unseen_ns =
+	        explain_by_losses(ledger, label_for_anyone(ledger), owed_ns - pending_ns);
 	if (unseen_ns > slack_ns)
 		add_row(ledger, ledger->first, MARKER_SHORT_LIVED, unseen_ns - slack_ns / 2);
-
-	ledger->settled_ns = now_ns();
 
 	/* Samples outrun the clocks where a hypervisor steals time, and the clocks lag a little. */
 	owed_ns = ledger->charged_ns - ledger->accounted_ns;
@@ -306,4 +393,14 @@ void ledger_settle(struct ledger *ledger, bool final)
 		ledger->correction_ns = MIN(owed_ns + lag_ns, 0);
 	else
 		ledger->correction_ns = ledger->sees_all ? MAX(owed_ns - pending_ns, 0) : 0;
+}
+
+void ledger_settle(struct ledger *ledger, bool final)
+{
+	read_clocks(ledger, final);
+	if (event_is_time(&ledger->event))
+		settle_time(ledger, final);
+	else
+		settle_events(ledger, final);
+	ledger->settled_ns = now_ns();
 }

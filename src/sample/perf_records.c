@@ -14,6 +14,10 @@ struct sample_record {
 	struct perf_event_header header;
 	uint32_t pid, tid;
 	uint64_t time, id;
+	uint64_t rest[]; /* the period, in frequency mode; then the stacks */
+};
+
+struct sample_stacks {
 	uint64_t kernel_depth;
 	uint64_t rest[];
 };
@@ -49,11 +53,17 @@ struct perf_thread {
 	uint64_t cpus;
 	uint64_t recent_cuts;
 	int64_t carried_ns;
+	ARRAY(int64_t) periods; /* by CPU: the one now running, in frequency mode */
 };
+
+static void release_thread(void *data)
+{
+	ARRAY_FREE(((struct perf_thread *)data)->periods);
+}
 
 static struct perf_thread *perf_thread(struct thread *thread)
 {
-	return ATTACHED(thread, SLOT_PERF, struct perf_thread, NULL);
+	return ATTACHED(thread, SLOT_PERF, struct perf_thread, release_thread);
 }
 
 void perf_reader_change_clock(struct perf_reader *reader, int64_t old_period_ns)
@@ -63,6 +73,7 @@ void perf_reader_change_clock(struct perf_reader *reader, int64_t old_period_ns)
 		if (!reader->sampling->ledger.sees_all)
 			state->carried_ns += __builtin_popcountll(state->cpus) * old_period_ns / 2;
 		state->root = 0;
+		state->periods.count = 0;
 		state->cpus = 0;
 	}
 	reader->samples = 0;
@@ -79,7 +90,7 @@ static bool is_own_event(const struct perf_reader *reader, struct thread *thread
 	return state->root == root;
 }
 
-static void add_kernel_frames(struct stack *stack, const struct sample_record *record)
+static void add_kernel_frames(struct stack *stack, const struct sample_stacks *record)
 {
 	for (uint64_t i = 0; i < record->kernel_depth; i++)
 		if (record->rest[i] < (uint64_t)PERF_CONTEXT_MAX)
@@ -89,7 +100,7 @@ static void add_kernel_frames(struct stack *stack, const struct sample_record *r
 
 /* Returns whether the stack was cut for want of a larger copy. */
 static bool add_user_frames(struct perf_reader *reader, struct process *process,
-                            const struct sample_record *record)
+                            const struct sample_stacks *record)
 {
 	struct sampling *sampling = reader->sampling;
 	struct stack *stack = &sampling->stack;
@@ -139,6 +150,32 @@ static void note_sample(struct perf_reader *reader, struct thread *thread, int c
 	}
 }
 
+static void add_tick(struct perf_reader *reader, struct process *process, struct thread *thread,
+                     int64_t time_ns)
+{
+	int64_t period_ns = (int64_t)reader->clock->attributes.sample_period;
+	int64_t carried_ns = thread ? MIN(perf_thread(thread)->carried_ns, period_ns / 8) : 0;
+	ledger_add_tick(&reader->sampling->ledger, process, thread, &reader->sampling->stack,
+	                time_ns, period_ns + carried_ns);
+	if (thread)
+		perf_thread(thread)->carried_ns -= carried_ns;
+}
+
+/* In frequency mode, a software event's sample gives the period that it starts, not the one that
+ * it ends. */
+static int64_t events_in_sample(const struct perf_reader *reader, struct thread *thread,
+                                const struct sample_record *record, int cpu)
+{
+	const struct perf_event_attr *attributes = &reader->clock->attributes;
+	int64_t period = (int64_t)(attributes->freq ? record->rest[0] : attributes->sample_period);
+	if (!attributes->freq || attributes->type != PERF_TYPE_SOFTWARE || !thread)
+		return period;
+	int64_t *running = ARRAY_SLOT(perf_thread(thread)->periods, (uint32_t)cpu);
+	int64_t ended = *running ? *running : period;
+	*running = period;
+	return ended;
+}
+
 static void read_sample(struct perf_reader *reader, const struct sample_record *record, int cpu)
 {
 	struct sampling *sampling = reader->sampling;
@@ -152,20 +189,23 @@ static void read_sample(struct perf_reader *reader, const struct sample_record *
 		return;
 
 	sampling->stack.frames.count = 0;
-	add_kernel_frames(&sampling->stack, record);
-	bool cut = add_user_frames(reader, process, record);
+	const struct sample_stacks *stacks =
+	        (const void *)(record->rest + reader->clock->attributes.freq);
+	add_kernel_frames(&sampling->stack, stacks);
+	bool cut = add_user_frames(reader, process, stacks);
 	if (!sampling->stack.frames.count)
 		stack_push_marker(&sampling->stack, MARKER_KERNEL);
 
-	int64_t period_ns = (int64_t)reader->clock->attributes.sample_period;
-	int64_t carried_ns = thread ? MIN(perf_thread(thread)->carried_ns, period_ns / 8) : 0;
-	ledger_add_tick(&sampling->ledger, process, thread, &sampling->stack, (int64_t)record->time,
-	                period_ns + carried_ns);
 	reader->samples++;
-	if (thread) {
-		perf_thread(thread)->carried_ns -= carried_ns;
-		note_sample(reader, thread, cpu, cut);
+	if (!event_is_time(&sampling->ledger.event)) {
+		ledger_add_events(&sampling->ledger, process, thread, &sampling->stack,
+		                  (int64_t)record->time,
+		                  events_in_sample(reader, thread, record, cpu));
+		return;
 	}
+	add_tick(reader, process, thread, (int64_t)record->time);
+	if (thread)
+		note_sample(reader, thread, cpu, cut);
 }
 
 static void read_birth(struct target *target, const struct task_record *record)

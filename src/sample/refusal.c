@@ -12,6 +12,19 @@ bool refusal_by_seccomp(struct failure *why, const char *system_call)
 	return suggest(why, "allow that call in the container's or service's profile");
 }
 
+bool refusal_of_event(struct failure *why, const struct event *event, int error)
+{
+	if (error != ENOENT && error != ENODEV && error != EOPNOTSUPP && error != EINVAL)
+		return fail(why, error, "perf_event_open");
+	if (event->type == PERF_TYPE_SOFTWARE)
+		return fail(why, 0, "this kernel cannot sample %s", event->name);
+	fail(why, 0,
+	     "this machine has no hardware counter that samples %s; most virtual machines have "
+	     "none",
+	     event->name);
+	return suggest(why, "software events, such as page-faults, need none");
+}
+
 /* /proc gives the files of a process that forbids inspection to root. */
 static bool blame_owner(struct failure *why, pid_t tid, const char *status)
 {

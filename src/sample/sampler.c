@@ -98,6 +98,9 @@ static void publish(struct sampler *sampler, int64_t now)
 	run->thread_count = target_live_threads(&sampler->target);
 	run->rate_hz = sampled_ns > 0 ? samples / seconds_from_ns(sampled_ns)
 	                              : 1 / seconds_from_ns(ledger->period_ns);
+	if (!event_is_time(&ledger->event))
+		run->rate_hz = 0; /* samples then follow the event, not a clock */
+	snprintf(run->unit, sizeof run->unit, "%s", ledger->event.name);
 	run->lost = ledger->lost;
 	run->charged_ns = ledger->charged_ns;
 	run->wall = sampler->requests & REQUEST_WALL;
@@ -107,9 +110,14 @@ static void publish(struct sampler *sampler, int64_t now)
 	pthread_mutex_unlock(&sampler->lock);
 }
 
+static bool samples_time(const struct sampler *sampler)
+{
+	return event_is_time(&sampler->settings.event);
+}
+
 static bool is_automatic(const struct sampler *sampler)
 {
-	return strcmp(sampler->settings.backend, "auto") == 0;
+	return samples_time(sampler) && strcmp(sampler->settings.backend, "auto") == 0;
 }
 
 /* Whether the backend should give way, with the reason in its refusal. */
@@ -270,7 +278,8 @@ static bool await_turn(struct sampler *sampler)
 static void *supervise(void *context)
 {
 	struct sampler *sampler = context;
-	for (bool any = is_automatic(sampler); run_next_backend(sampler, any); any = true) {
+	for (bool any = is_automatic(sampler); run_next_backend(sampler, any);
+	     any = samples_time(sampler)) {
 		bool moves_on = atomic_fetch_and(&sampler->requests, ~(unsigned)REQUEST_SWITCH) &
 		                        REQUEST_SWITCH ||
 		                sampler->refusals[sampler->current].message[0];
@@ -298,7 +307,8 @@ static struct sampler *create(struct sampler_settings settings, struct image_set
 	        .sampling =
 	                {
 	                        .target = &sampler->target,
-	                        .ledger = {.target = &sampler->target,
+	                        .ledger = {.event = settings.event,
+	                                   .target = &sampler->target,
 	                                   .queue = queue,
 	                                   .period_ns = MILLISECOND},
 	                        .unwinder.debug_directories = images->debug_directories,
@@ -331,11 +341,14 @@ struct sampler *sampler_start(struct sampler_settings settings, struct image_set
 	if (await_phase_after(sampler, PHASE_OPENING) != PHASE_ENDED || sampler->opened)
 		return sampler;
 
-	char reasons[sizeof why->message - 64];
+	char reasons[sizeof why->message - 128];
 	list_refusals(sampler, reasons, sizeof reasons, "  ");
-	fail(why, 0, "cannot sample %s:\n%s", settings.keeper ? "the program" : "the process",
+	fail(why, 0, "cannot sample %s%s%s:\n%s", settings.event.name,
+	     samples_time(sampler) ? "" : " in ", settings.keeper ? "the program" : "the process",
 	     reasons);
-	if (!is_automatic(sampler))
+	if (!samples_time(sampler))
+		suggest(why, "only perf_event samples events; without -e, ptop samples time");
+	else if (!is_automatic(sampler))
 		suggest(why, "without --backend, ptop tries the others");
 	sampler_destroy(sampler);
 	return NULL;

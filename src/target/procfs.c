@@ -15,7 +15,10 @@
 enum {
 	STAT_PPID = 4,
 	STAT_MINFLT = 10,
-	STAT_UTIME = 14,
+	STAT_CMINFLT,
+	STAT_MAJFLT,
+	STAT_CMAJFLT,
+	STAT_UTIME,
 	STAT_STIME,
 	STAT_CUTIME,
 	STAT_CSTIME,
@@ -46,6 +49,9 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
 	stat->thread_count = (uint32_t)fields[STAT_THREADS];
 	stat->exit_signal = (int)fields[STAT_EXIT_SIGNAL];
 	stat->faults = (uint64_t)fields[STAT_MINFLT];
+	stat->major_faults = (uint64_t)fields[STAT_MAJFLT];
+	stat->reaped_faults = (uint64_t)fields[STAT_CMINFLT];
+	stat->reaped_major_faults = (uint64_t)fields[STAT_CMAJFLT];
 	stat->user_ns = fields[STAT_UTIME] * tick_ns;
 	stat->kernel_ns = fields[STAT_STIME] * tick_ns;
 	stat->reaped_ns = (fields[STAT_CUTIME] + fields[STAT_CSTIME]) * tick_ns;

@@ -244,6 +244,11 @@ static void toggle_decay(struct app *app, enum action action)
 static void toggle_wall(struct app *app, enum action action)
 {
 	(void)action;
+	if (app->latest->run.unit[0]) {
+		say(app, "This profile counts something else than time; wall time takes a run "
+		         "without -e.");
+		return;
+	}
 	if (!app->navigator.lens.wall && !app->latest->run.wall && !app->wall_since_ns) {
 		if (app->latest->run.ended) {
 			say(app, "Waiting was not sampled in this run; --wall samples it from the "
@@ -264,6 +269,8 @@ static void request(struct app *app, enum action action)
 	};
 	if (action == ACTION_MARK && app->navigator.scene.window->sum.weight <= 0)
 		say(app, "An empty window cannot be a baseline.");
+	else if (action == ACTION_BACKEND && app->latest->run.unit[0])
+		say(app, "Only the perf backend samples events.");
 	else if ((action != ACTION_RESET && action != ACTION_BACKEND) || is_sampling(app))
 		app->request = (struct request){.kind = kinds[action]};
 }

@@ -40,20 +40,29 @@ static void draw_title(const struct app *app, struct pen pen)
 	pen_put(&pen, STYLE_DIM, facts);
 }
 
-static void draw_cpu(const struct snapshot *snapshot, struct pen *pen)
+/* CPU use, or events a second. */
+static void draw_activity(const struct snapshot *snapshot, struct pen *pen)
 {
+	const char *unit = snapshot->run.unit;
 	int64_t end_ns = snapshot->counts.end_ns;
 	int64_t step_ns = snapshot->run.ended ? MAX(end_ns / SPARK_LENGTH, 1) : SECOND;
-	double uses[SPARK_LENGTH], highest = 1;
+	double uses[SPARK_LENGTH], highest = *unit ? 1e-9 : 1;
 	for (int i = 0; i < SPARK_LENGTH; i++) {
 		int64_t to_ns = end_ns - (SPARK_LENGTH - 1 - i) * step_ns;
 		uses[i] = snapshot_cpu_use(snapshot, to_ns - step_ns, to_ns);
 		highest = MAX(highest, uses[i]);
 	}
-	pen_print(pen, STYLE_PLAIN, " CPU %3.0f%% ",
-	          100 * (snapshot->run.ended ? snapshot_cpu_use(snapshot, 0, end_ns)
-	                                     : uses[SPARK_LENGTH - 1]));
-	for (int i = 0; i < SPARK_LENGTH && pen->canvas->width >= 76; i++)
+	if (*unit)
+		pen_print(pen, STYLE_PLAIN, " %s %s/s ",
+		          figure_count(1e9 *
+		                       snapshot_cpu_use(snapshot, MAX(end_ns - SECOND, 0), end_ns))
+		                  .text,
+		          unit);
+	else
+		pen_print(pen, STYLE_PLAIN, " CPU %3.0f%% ",
+		          100 * (snapshot->run.ended ? snapshot_cpu_use(snapshot, 0, end_ns)
+		                                     : uses[SPARK_LENGTH - 1]));
+	for (int i = 0; i < SPARK_LENGTH && pen->canvas->width >= (*unit ? 100 : 76); i++)
 		pen_level(pen, STYLE_ACCENT, uses[i] / highest * 7 / 8);
 }
 
@@ -69,13 +78,13 @@ static void draw_figures(const struct window *window, struct pen pen)
 	if (pen.canvas->width >= 60 || run->lost)
 		pen_put_right(&pen, run->lost ? STYLE_WARM : STYLE_DIM, lost);
 
-	if (run->unit[0])
+	if (run->unit[0] && (run->ended || !run->pid))
 		pen_print(&pen, STYLE_PLAIN, " %s %s ", figure_count(window->sum.weight).text,
 		          run->unit);
 	else if (!window->counts->end_ns || !run->pid)
 		pen_print(&pen, STYLE_PLAIN, " %s ", figure_duration(window->sum.weight).text);
 	else
-		draw_cpu(window->snapshot, &pen);
+		draw_activity(window->snapshot, &pen);
 	pen_print(&pen, STYLE_PLAIN, "  %s %s", run->backend,
 	          run->rate_hz > 0 ? figure_rate(run->rate_hz).text : "");
 	AUTO_FREE char *samples =

@@ -33,7 +33,7 @@ static void rebuild(struct view *view, struct scene *scene)
 			add_text(list, binding->shown, binding->help);
 	}
 	list_add_heading(list, "Figures");
-	add_text(list, "SELF%", "time in the function and in what is inlined in it");
+	add_text(list, "SELF%", "time, or events, in the function and in what is inlined in it");
 	add_text(list, "TOTAL%", "the same with its callees; recursion counts once");
 	add_text(list, "±", "the true share is this close, 19 times out of 20");
 	add_text(list, "?", "too few samples to trust");

@@ -1,6 +1,7 @@
 /* CPU use over time. A range picked here becomes the window of every view. */
 #include "ptop/base/clock.h"
 #include "ptop/base/text.h"
+#include "ptop/ui/brief.h"
 #include "ptop/ui/cost_table.h"
 
 #include <math.h>
@@ -62,7 +63,7 @@ static void rebuild(struct view *view, struct scene *scene)
 	(void)view, (void)scene; /* everything depends on the width, and so is done in drawing */
 }
 
-/* CPU use of the threads in scope, in cores, for each column. */
+/* CPU use of the threads in scope, in cores, or their events a nanosecond, for each column. */
 static double *measure_columns(const struct window *window, int64_t first, int count,
                                int64_t width_ns)
 {
@@ -102,14 +103,17 @@ static void draw_chart(const struct history_view *self, const struct window *win
 	double highest = 0;
 	for (int i = 0; i < self->columns; i++)
 		highest = MAX(highest, uses[i]);
-	double scale = highest > 0.25 ? ceil(highest - 0.1) + (highest <= 0.1) : 0.25;
+	bool is_time = !window->snapshot->run.unit[0];
+	double scale = !is_time ? MAX(highest, 1e-9) : highest > 0.25 ? ceil(highest - 0.1) : 0.25;
 
 	struct pen times = area_pen(area_take_bottom(&area, 1), 0),
 	           marks = area_pen(area_take_bottom(&area, 1), 0);
 	for (int line = 0; line < area.height; line++) {
 		struct pen pen = area_pen(area, line);
-		if (line == 0 && !window->snapshot->run.unit[0])
+		if (line == 0 && is_time)
 			pen_print(&pen, STYLE_DIM, "%5.0f%%", 100 * scale);
+		else if (line == 0 && highest > 0)
+			pen_print(&pen, STYLE_DIM, "%4s/s", figure_brief(1e9 * scale).text);
 		pen.x = AXIS_WIDTH;
 		for (int64_t i = 0; i < self->columns; i++) {
 			bool picked = (first + i + 1) * width_ns > range.from_ns &&

@@ -1,5 +1,7 @@
 /* Processes and their threads. Opening one narrows every view to it. */
 #include "ptop/base/clock.h"
+#include "ptop/format/units.h"
+#include "ptop/ui/brief.h"
 #include "ptop/ui/cost_table.h"
 
 #include <string.h>
@@ -162,8 +164,11 @@ static void paint_member(struct pen *pen, const struct row *row, void *context)
 	const struct threads_view *self = context;
 	const struct member *member = &self->members.items[row->index];
 	pen_percent(pen, self->window, member->cost);
-	pen_print(pen, STYLE_PLAIN, "%5.0f ",
-	          self->span_ns > 0 ? 100 * member->cpu_ns / self->span_ns : 0);
+	double use = self->span_ns > 0 ? member->cpu_ns / self->span_ns : 0;
+	if (weighs_time(self->window))
+		pen_print(pen, STYLE_PLAIN, "%5.0f ", 100 * use);
+	else
+		pen_print(pen, STYLE_PLAIN, "%5s ", figure_brief(1e9 * use).text);
 	pid_t id = member->scope == SCOPE_THREAD ? member->label.tid : member->label.pid;
 	if (pen->end >= 60)
 		pen_print(pen, STYLE_DIM, id ? "%8d  " : "%10.0d", id);
@@ -186,9 +191,9 @@ static void paint_member(struct pen *pen, const struct row *row, void *context)
 
 static void draw(struct view *view, struct scene *scene, struct area area)
 {
-	(void)scene;
 	struct pen titles = area_pen(area_take_top(&area, 1), 0);
-	pen_print(&titles, STYLE_BOLD, " SHARE%%  CPU%% %s%-20s%-10sHOTTEST FUNCTION",
+	pen_print(&titles, STYLE_BOLD, " SHARE%% %s %s%-20s%-10sHOTTEST FUNCTION",
+	          weighs_time(scene->window) ? " CPU%" : "PER S",
 	          titles.end >= 60 ? "      ID  " : "", "NAME", "STATE");
 	list_draw(&view->list, area, paint_member, container_of(view, struct threads_view, view));
 }

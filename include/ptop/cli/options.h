@@ -3,6 +3,7 @@
 
 #include "ptop/base/failure.h"
 #include "ptop/base/memory.h"
+#include "ptop/sample/event.h"
 
 #include <stdio.h>
 
@@ -21,6 +22,7 @@ struct options {
 	double max_growth;
 	int64_t duration_ns, after_ns, delay_ns, half_life_ns;
 	int frequency_hz;
+	struct event event;
 	const char *backend, *format;
 	struct word_list outputs, source_maps, debug_directories;
 };

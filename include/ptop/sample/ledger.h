@@ -1,8 +1,9 @@
 /* Every sample passes through the ledger, which holds the profile to the CPU time that the kernel
  * charged. Time that no sample saw becomes a row that says why; the remainder that any sampling
- * leaves does not. */
+ * leaves does not. A profile of an event is held to the kernel's count of it in the same way. */
 #pragma once
 
+#include "ptop/sample/perf_counter.h"
 #include "ptop/sample/queue.h"
 #include "ptop/target/target.h"
 #include "ptop/unwind/unwinder.h"
@@ -20,7 +21,18 @@ struct account {
 	struct coverage coverage;
 };
 
+/* All in events, since the profile began. */
+struct event_account {
+	const struct perf_counter *counter;
+	int64_t counted, counted_base;               /* by that counter */
+	int64_t faults, faults_base, retired_faults; /* by /proc, which has the kernel's own too */
+	int64_t accounted, in_kernel_row;
+	int64_t period;
+};
+
 struct ledger {
+	struct event event;
+	struct event_account events;
 	struct target *target;
 	struct sample_queue *queue;
 	int64_t start_ns;   /* of the profile, on now_ns's clock */
@@ -43,6 +55,9 @@ struct account *ledger_account(struct thread *thread);
 /* A sample from a CPU-time clock. The thread is NULL when it has already ended. */
 void ledger_add_tick(struct ledger *ledger, struct process *process, struct thread *thread,
                      const struct stack *stack, int64_t time_ns, int64_t period_ns);
+/* A sample that stands for `count` events. */
+void ledger_add_events(struct ledger *ledger, struct process *process, struct thread *thread,
+                       const struct stack *stack, int64_t time_ns, int64_t count);
 /* A sample from a wall clock, whose weight has to follow the thread's own CPU time. */
 void ledger_add_glimpse(struct ledger *ledger, struct thread *thread, const struct stack *stack,
                         int64_t interval_ns);

@@ -4,6 +4,7 @@
 
 #include "ptop/image/image.h"
 #include "ptop/profile/snapshot.h"
+#include "ptop/sample/event.h"
 #include "ptop/sample/queue.h"
 
 struct sampler_settings {
@@ -12,6 +13,7 @@ struct sampler_settings {
 	int64_t after_ns;
 	int64_t duration_ns; /* 0 for no limit */
 	bool wall;
+	struct event event; /* any but time needs the perf backend */
 	const pid_t *pids;
 	uint32_t pid_count;
 	pid_t only_tid;

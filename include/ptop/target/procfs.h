@@ -10,7 +10,8 @@ struct task_stat {
 	pid_t parent;
 	uint32_t thread_count;
 	int exit_signal;
-	uint64_t faults;
+	uint64_t faults, major_faults; /* the first are the minor ones */
+	uint64_t reaped_faults, reaped_major_faults;
 	int64_t user_ns, kernel_ns;
 	int64_t reaped_ns; /* CPU time of the children that it has waited for */
 };
