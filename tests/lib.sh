@@ -71,6 +71,13 @@ end_started() {
 	done
 }
 
+# A command that fails under `set -e` may have said nothing.
+end_test() {
+	local status=$?
+	((status == 0 || status == 77)) || [[ $BASH_COMMAND == exit* ]] || echo "FAILED: $BASH_COMMAND" >&2
+	end_started
+}
+
 # eventually COMMAND...: waits up to 20 s for it to succeed.
 eventually() {
 	local deadline=$((SECONDS + 20))
@@ -104,11 +111,13 @@ assert_status() {
 	assert_equal "$status" "$1" "exit status of ${*:2}"
 }
 
+summarize() {
+	jq -c 'del(.lines, .modules, .threads) | .functions |= (.[:12] | map([.name, .self_pct, .total_pct]))' "$1"
+}
+
 # assert_json FILE FILTER: the jq filter must come out true.
 assert_json() {
-	jq -e "$2" "$1" >/dev/null ||
-		fail "not true of $1: $2"$'\n'"$(jq -c 'del(.lines, .modules, .threads) | .functions |=
-			(.[:12] | map([.name, .self_pct, .total_pct]))' "$1")"
+	jq -e "$2" "$1" >/dev/null || fail "not true of $1: $2"$'\n'"$(summarize "$1")"
 }
 
 # share FILE NAME [self|total]: the percentage of the function with that name, in any scope.
@@ -129,7 +138,7 @@ assert_near() {
 
 # assert_share FILE NAME TRUTH [self|total]
 assert_share() {
-	assert_near "$(share "$1" "$2" "${4:-total}")" "$3" "$(jq .samples "$1")" "$2"
+	(assert_near "$(share "$1" "$2" "${4:-total}")" "$3" "$(jq .samples "$1")" "$2") || fail "$(summarize "$1")"
 }
 
 # truth FILE NAME: what a workload printed as the true share.
@@ -154,7 +163,8 @@ screen_has() {
 	screen_text -E - >screen.txt && grep -qE -- "$1" screen.txt
 }
 
-# screen_await PATTERN: waits for it, and leaves the screen in screen.txt.
+# screen_await PATTERN: waits for it, and leaves the screen in screen.txt. The lines below it may
+# not have been drawn yet.
 screen_await() {
 	(eventually screen_has "$1") || fail "the screen:"$'\n'"$(cat screen.txt)"
 }

@@ -7,7 +7,12 @@ in_shell() {
 	screen_keys "stty -g >modes; $3; echo status=\$?" Enter
 }
 
+shell_is_in_front() {
+	[ "$(tmux -S tmux.socket display -p '#{pane_current_command}')" = bash ]
+}
+
 assert_terminal_restored() {
+	eventually shell_is_in_front
 	screen_keys 'stty -g | cmp - modes && echo restored=$?' Enter
 	screen_await '^restored=0'
 	assert_equal "$(tmux -S tmux.socket display -p '#{alternate_on}#{cursor_flag}')" 01 "screen and cursor"
@@ -37,6 +42,7 @@ test_first_screen_and_source_show_the_split() {
 	eventually has_begun "$PID" inlined
 	in_shell 100 40 "${UNPRIVILEGED[*]} $PTOP --half-life 0 -p $PID"
 	await_samples
+	screen_await '└ render +inlined'
 	assert_near "$(screen_share '├ .*collide +inlined')" 50 "$(screen_samples)" collide
 	assert_near "$(screen_share '├ .*integrate +inlined')" 30 "$(screen_samples)" integrate
 	assert_near "$(screen_share '└ render +inlined')" 20 "$(screen_samples)" render
@@ -50,8 +56,9 @@ test_first_screen_and_source_show_the_split() {
 test_walk_through_every_view() {
 	in_shell 110 36 "EDITOR='echo >edited' $PTOP -- $(workload inlined) 100"
 	await_samples
+	screen_await '└ render +inlined'
 	step Enter 'Hot lines'
-	assert_contains screen.txt '│ ├ .*collide +inlined'
+	screen_await '│ ├ .*collide +inlined'
 	step Tab Tab Enter 'Inlined into'
 	step a '^›.*BURN\(50000\)'
 	step / solver.step Enter '^›.*solver.step'
@@ -60,14 +67,15 @@ test_walk_through_every_view() {
 	eventually grep -qE '^\+[0-9]+ /.*/inlined.cpp$' edited
 	step A 'imul|without capstone'
 	step T 'ITS CALLEES'
-	assert_contains screen.txt '^›.*collide'
+	screen_await '^›.*collide'
 	step Left Left Left Left Left Left Left '▸'
 	step c 'ITS CALLERS'
 	step F '^›main'
 	step Down Down Enter '^›physics::Solver<double>::collide$'
 	step Enter '^›.*BURN\(50000\)'
 	step t 'inlined +running +main'
-	step j Enter 'thread inlined [0-9]+'
+	step j '^›.*inlined +running +main'
+	step Enter 'thread inlined [0-9]+'
 	step H 'Space starts a range'
 	step g Space Right Right Enter 'Functions .* 0\.0–[0-9.]+ s'
 	step m 'Marked as the baseline'
@@ -80,13 +88,13 @@ test_walk_through_every_view() {
 	assert_terminal_restored
 }
 
-test_decayed_window_follows_a_change_of_phase() {
+test_decayed_window_follows_a_change_of_phase() { # long
 	in_shell 100 30 "$PTOP --half-life 0.3 -d 0.2 -- $(workload phases) 7"
 	screen_await '^› *(9[0-9]|100)\.[0-9].* load '
 	screen_await '^› *(9[0-9]|100)\.[0-9].* solve '
 	screen_await 'exit 0 +ENDED'
 	screen_await 'Functions .*whole run'
-	assert_contains screen.txt '[1-8][0-9]\.[0-9] .* load '
+	screen_await '[1-8][0-9]\.[0-9] .* load '
 	step q '^status=0'
 	assert_contains screen.txt '^truth load 50'
 }
@@ -102,7 +110,7 @@ test_freeze_reset_and_undo() {
 	assert_equal "$(screen_samples)" "$frozen"
 	step f LIVE
 	(($(screen_samples) > frozen)) || fail "sampling did not go on"
-	step r ' [0-9]{1,3} samples'
+	step r f ' [0-9]{1,3} samples'
 	step u 'Reset undone'
 	(($(screen_samples) > frozen)) || fail "undo lost samples"
 }
@@ -124,8 +132,8 @@ test_save_never_overwrites_and_a_failure_keeps_the_profile() {
 
 	screen_keys "clear; $PTOP ${saved[8]}" Enter
 	screen_await 'SAVED'
-	assert_contains screen.txt 'whole run'
-	assert_contains screen.txt '├ .*collide +inlined'
+	screen_await 'whole run'
+	screen_await '├ .*collide +inlined'
 	step a '^›.*BURN\(50000\)'
 	step A 'imul|without capstone'
 	step F '^›main'
@@ -193,7 +201,7 @@ test_control_c_goes_to_the_program_and_ptop_stays() {
 	in_shell 100 30 "$PTOP -- $(workload inlined) 100"
 	screen_await 'collide'
 	step C-c 'signal 2 +ENDED'
-	assert_contains screen.txt 'collide'
+	screen_await 'collide'
 	screen_keys q
 	assert_terminal_restored
 }
@@ -249,9 +257,12 @@ test_control_z_stops_the_script_that_started_ptop() {
 	screen_keys Q e
 }
 
+# The program is a file, or its words would be on the screen already, in the command line.
 dies_of() {
-	in_shell 100 30 "sh -c 'echo \$\$ >pid; exec $PTOP -- sh -c \"echo early; until test -e go; do sleep 0.1; done; echo late\"'"
+	echo 'echo early; touch begun; until test -e go; do sleep 0.1; done; echo late' >program
+	in_shell 100 30 "sh -c 'echo \$\$ >pid; exec $PTOP -- sh program'"
 	screen_await LIVE
+	eventually test -e begun
 	kill "-$1" "$(cat pid)"
 	eventually test ! -e "/proc/$(cat pid)"
 	[ -z "${2:-}" ] || screen_await "status=$2"
@@ -305,6 +316,7 @@ test_a_dumb_terminal_gets_the_report() {
 test_mouse_selects_a_row() {
 	in_shell 100 30 "TERM=xterm-256color $PTOP --mouse -- $(workload inlined) 1"
 	screen_await ENDED
+	screen_await '├ .*collide'
 	step -l $'\033[<0;20;6M' '^›.*collide'
 }
 

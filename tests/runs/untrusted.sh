@@ -20,7 +20,7 @@ survives() {
 	((functions > 2 * rounds)) || fail "only $functions functions were found in $1"
 }
 
-test_damaged_files_cause_no_crash_or_hang() {
+test_damaged_files_cause_no_crash_or_hang() { # long
 	build_corrupter
 	build g++ plain names.cpp -fno-omit-frame-pointer
 	build gcc old chain.c -gdwarf-4 -gz -fno-asynchronous-unwind-tables
