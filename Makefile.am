@@ -9,7 +9,28 @@ bin_PROGRAMS = ptop
 ptop_SOURCES = src/main.c
 ptop_LDADD = libptop.a
 dist_man_MANS = man/ptop.1
-EXTRA_DIST = bootstrap docs tests
+EXTRA_DIST = bootstrap completions docs tests
+ARFLAGS = cr
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+bashcompletion_DATA = generated/ptop
+zshcompletion_DATA = generated/_ptop
+fishcompletion_DATA = generated/ptop.fish
+CLEANFILES = $(bashcompletion_DATA) $(zshcompletion_DATA) $(fishcompletion_DATA)
+
+# The script, then the sources of the tables that it reads.
+COMPLETION_INPUTS = $(srcdir)/completions/generate.awk $(srcdir)/src/cli/options.c \
+	$(srcdir)/src/format/format.c
+FILL_IN = $(MKDIR_P) generated && $(AWK) -f $(COMPLETION_INPUTS)
+generated/ptop: $(COMPLETION_INPUTS) $(srcdir)/completions/bash.in
+	$(AM_V_GEN)$(FILL_IN) $(srcdir)/completions/bash.in >$@
+generated/_ptop: $(COMPLETION_INPUTS) $(srcdir)/completions/zsh.in
+	$(AM_V_GEN)$(FILL_IN) $(srcdir)/completions/zsh.in >$@
+generated/ptop.fish: $(COMPLETION_INPUTS) $(srcdir)/completions/fish.in
+	$(AM_V_GEN)$(FILL_IN) $(srcdir)/completions/fish.in >$@
+.DELETE_ON_ERROR:
 
 LDADD = libptop.a -lcmocka
 check_PROGRAMS = \
@@ -27,7 +48,7 @@ tests_unit_profile_SOURCES = tests/unit/profile.c tests/unit/toy.c
 tests_unit_screens_SOURCES = tests/unit/screens.c tests/unit/toy.c
 
 .PHONY: test-programs bench accuracy
-test-programs: ptop $(check_PROGRAMS)
+test-programs: ptop $(DATA) $(check_PROGRAMS)
 
 check-local: test-programs
 	$(srcdir)/tests/run .

@@ -263,7 +263,7 @@ check_waits() {
 test_waits_in_frame_pointer_builds_reach_main() {
 	check_waits gcc -O0
 	check_waits gcc -O2 -fstack-clash-protection -fcf-protection
-	check_waits gcc -O0 -m32
+	check_waits gcc -O0 -m32 -idirafter "/usr/include/$(gcc -print-multiarch)" # for <asm/unistd.h>
 	check_waits clang -O0
 	check_waits clang -O2 -fstack-clash-protection
 }
