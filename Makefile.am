@@ -39,6 +39,7 @@ check_PROGRAMS = \
 	tests/unit/demangle \
 	tests/unit/formats \
 	tests/unit/memory_map \
+	tests/unit/perf \
 	tests/unit/profile \
 	tests/unit/screens \
 	tests/unit/source \
