@@ -22,7 +22,7 @@ CLEANFILES = $(bashcompletion_DATA) $(zshcompletion_DATA) $(fishcompletion_DATA)
 
 # The script, then the sources of the tables that it reads.
 COMPLETION_INPUTS = $(srcdir)/completions/generate.awk $(srcdir)/src/cli/options.c \
-	$(srcdir)/src/format/format.c
+	$(srcdir)/src/format/format.c $(srcdir)/src/sample/event.c
 FILL_IN = $(MKDIR_P) generated && $(AWK) -f $(COMPLETION_INPUTS)
 generated/ptop: $(COMPLETION_INPUTS) $(srcdir)/completions/bash.in
 	$(AM_V_GEN)$(FILL_IN) $(srcdir)/completions/bash.in >$@

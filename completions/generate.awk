@@ -90,6 +90,7 @@ function print_options(shell,    count, rows, i) {
 
 BEGIN {
 	choice_tables["format"] = "formats"
+	choice_tables["event"] = "named"
 
 	kinds[""] = "switch"
 	kinds["FILE"] = "file"
@@ -117,7 +118,7 @@ FILENAME ~ /\.c$/ {
 		gsub(/\t/, " ")
 		tables[table] = tables[table] $0
 	}
-	if (/^[a-z].*\[\] = [{]$/ && match($0, /[a-z_]+\[/))
+	if (/^[a-z}].*\[\] = [{]$/ && match($0, /[a-z_]+\[/))
 		table = substr($0, RSTART, RLENGTH - 1)
 	next
 }

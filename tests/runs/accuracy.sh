@@ -156,5 +156,6 @@ test_lost_samples_are_counted_and_have_their_row() {
 	kill -CONT "$PID"
 	wait "$PID"
 	assert_json out.json '.lost > 0 and ([.functions[] | select(.name == "[lost]").self_pct] | add) > 10'
+	assert_json out.json "[.threads[].tid] == [$target]"
 	assert_all_time_is_there
 }

@@ -48,6 +48,7 @@ check_arguments() {
 	completes '--backend t' '--backend timer '
 	completes '-b --backend=pt' '-b --backend=ptrace '
 	completes '--format call' '--format callgrind '
+	completes '-e page' '-e page-faults '
 	completes '-o sav' '-o saved.pb.gz '
 	completes '--wall sav' '--wall saved.pb.gz '
 	completes '--debug-dir sym' '--debug-dir symbols/'
