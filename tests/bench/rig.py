@@ -5,27 +5,20 @@ import os
 import pty
 import re
 import select
+import shlex
 import signal
 import struct
 import subprocess
 import sys
+import tempfile
 import termios
 import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+PROGRAMS = HERE / "programs"
+PYTHON = os.environ.get("PYTHON", sys.executable)  # should have debug info
 ESCAPES = re.compile(rb"\x1b(\[[0-9;?]*[ -/]*[@-~]|[()].|.)")
-
-PYTHON_WORK = """
-import json, re
-def fibonacci(n):
-    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
-while True:
-    fibonacci(21)
-    rows = [{"id": i, "name": f"row {i * 7919 % 1000}"} for i in range(2000)]
-    text = json.dumps(sorted(rows, key=lambda row: row["name"]))
-    len(json.loads(text)) + len(re.findall(r"row \\d+5", text))
-"""
 
 SQLITE_WORK = """
 create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < 200000)
@@ -55,21 +48,73 @@ template <int N> int work(std::vector<Key<N>> keys) {
     return [compiler, "-quiet", "-fpreprocessed", "-std=c++17", "-O2", expanded, "-o", "/dev/null"]
 
 
-def real_programs(folder):
-    """PYTHON should name an interpreter with debug info."""
+def sqlite3_command(folder):
     (folder / "work.sql").write_text(SQLITE_WORK)
-    return {
-        "CPython": [os.environ.get("PYTHON", sys.executable), "-c", PYTHON_WORK],
-        "cc1plus": cc1plus_command(folder, 600),
-        "sqlite3": ["sqlite3", ":memory:", f".read {folder / 'work.sql'}"],
-    }
+    return ["sqlite3", ":memory:", f".read {folder / 'work.sql'}"]
+
+
+def rust_command(folder):
+    subprocess.run(["rustc", "-O", "-g", PROGRAMS / "work.rs", "-o", folder / "words"], check=True)
+    return [folder / "words"]
+
+
+def memcached_command(folder):
+    """The server picks a free port of the loopback. Its client is no child of it, and so not profiled."""
+    ports = shlex.quote(str(folder / "ports"))
+    client = shlex.join([sys.executable, str(PROGRAMS / "client.py")])
+    return ["sh", "-c", f"rm -f {ports}; ({client} {ports} &); MEMCACHED_PORT_FILENAME={ports} "
+                        'exec memcached -u "$(id -un)" -l 127.0.0.1 -p -1 -U 0 -t 4']
+
+
+REAL_PROGRAMS = {
+    "CPython": lambda folder: [PYTHON, PROGRAMS / "work.py"],
+    "cc1plus": lambda folder: cc1plus_command(folder, 600),
+    "node": lambda folder: ["node", "--perf-basic-prof", "--no-logfile-per-isolate",
+                            f"--logfile={folder}/node.log", PROGRAMS / "work.js"],
+    "memcached": memcached_command,
+    "Rust": rust_command,
+    "sqlite3": sqlite3_command,
+}
 
 
 def build_workload(folder, name):
-    source = next((HERE.parent / "workloads").glob(f"{name}.c*"))
+    source = next(path for place in (HERE.parent / "workloads", PROGRAMS) for path in place.glob(f"{name}.c*"))
     compiler = "g++" if source.suffix == ".cpp" else "gcc"
     subprocess.run([compiler, "-O2", "-g", "-pthread", source, "-o", folder / name], check=True)
     return str(folder / name)
+
+
+@contextlib.contextmanager
+def bench():
+    """Gives the ptop in the build directory that the command line names, and a scratch folder."""
+    sys.stdout.reconfigure(line_buffering=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        yield str(Path(sys.argv[1], "ptop").resolve()), Path(scratch)
+
+
+def judged(value, unit, least=None, most=None):
+    """A figure with its goal beside it."""
+    met = value >= least if least is not None else value <= most
+    goal = f">= {least:g}" if least is not None else f"<= {most:g}"
+    return f"{value:.{1 if value >= 10 else 2}f}{unit} ({goal} {'ok' if met else 'MISSED'})"
+
+
+def family(pid):
+    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+    return [pid] + [member for child in children.split() for member in family(int(child))]
+
+
+def cpu_seconds(pid):
+    reaped = Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[13:15]
+    return time.clock_gettime(~pid << 3 | 2) + sum(map(int, reaped)) / os.sysconf("SC_CLK_TCK")
+
+
+def total(measure, pid):
+    """Over a process and its descendants."""
+    try:
+        return sum(map(measure, family(pid)))
+    except OSError:  # a child has just ended
+        return total(measure, pid) if Path(f"/proc/{pid}/task").exists() else 0
 
 
 @contextlib.contextmanager
@@ -80,6 +125,8 @@ def running(command, warm_up=1.0):
         yield process
     finally:
         os.killpg(process.pid, signal.SIGKILL)
+        if command[0] == "node":
+            Path(f"/tmp/perf-{process.pid}.map").unlink(missing_ok=True)
         process.wait()
 
 
@@ -102,6 +149,11 @@ class Terminal:
     def drain(self, quiet_seconds):
         while self.read(quiet_seconds) is not None:
             pass
+
+    def watch(self, seconds):
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self.read(end - time.monotonic())
 
     def type(self, keys):
         os.write(self.descriptor, keys.encode())
