@@ -41,6 +41,7 @@ check_PROGRAMS = \
 	tests/unit/memory_map \
 	tests/unit/perf \
 	tests/unit/profile \
+	tests/unit/reclaim \
 	tests/unit/screens \
 	tests/unit/source \
 	tests/unit/text \

@@ -191,6 +191,9 @@ const char *window_why_empty(const struct window *window)
 	if (window->lens.from_ns > 0)
 		return window->lens.wall ? "Waiting for the first samples of wall time."
 		                         : "No samples since the reset; u undoes it.";
+	if (run->unit[0])
+		return run->ended ? "The target caused none of these events."
+		                  : "The target has caused none of these events lately.";
 	if (window->counts->entries.count && window->lens.half_life_ns)
 		return "The target has used no CPU lately; w shows the whole run, and W where it "
 		       "waits.";
