@@ -96,8 +96,8 @@ test_thousands_of_frames_and_huge_frames() {
 
 test_a_stack_that_cannot_be_finished_hangs_under_cut() {
 	need_backend perf "${UNPRIVILEGED[@]}"
-	measure unprivileged "$(workload deny)" ptrace ptop -- "$(workload deep)" 1
-	assert_share out.json '[cut]' 100
+	measure unprivileged "$(workload deny)" ptrace ptop -o out.folded -- "$(workload deep)" 1
+	assert_equal "$(grep _mesh out.folded | cut -d';' -f1 | sort -u)" '[cut]' "roots of the deep stacks"
 	assert_share out.json read_mesh 70
 }
 

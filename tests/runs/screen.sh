@@ -70,7 +70,7 @@ test_walk_through_every_view() {
 	screen_await '^›.*collide'
 	step Left Left Left Left Left Left Left '▸'
 	step c 'ITS CALLERS'
-	step F '^›main'
+	step F '›main'
 	step Down Down Enter '^›physics::Solver<double>::collide$'
 	step Enter '^›.*BURN\(50000\)'
 	step t 'inlined +running +main'
@@ -136,7 +136,7 @@ test_save_never_overwrites_and_a_failure_keeps_the_profile() {
 	screen_await '├ .*collide +inlined'
 	step a '^›.*BURN\(50000\)'
 	step A 'imul|without capstone'
-	step F '^›main'
+	step F '›main'
 	step H 'Space starts a range'
 	step t 'inlined .*main'
 }
