@@ -35,6 +35,7 @@ generated/ptop.fish: $(COMPLETION_INPUTS) $(srcdir)/completions/fish.in
 LDADD = libptop.a -lcmocka
 check_PROGRAMS = \
 	tests/bench/files_timer \
+	tests/bench/sizes_timer \
 	tests/tools/locate \
 	tests/unit/demangle \
 	tests/unit/formats \
@@ -56,10 +57,7 @@ check-local: test-programs
 	$(srcdir)/tests/run .
 
 bench: test-programs
-	$(srcdir)/tests/bench/compare .
-	$(srcdir)/tests/bench/keys .
-	$(srcdir)/tests/bench/symbols .
-	$(srcdir)/tests/bench/files .
+	$(srcdir)/tests/bench/run .
 
 accuracy: ptop
 	$(srcdir)/tests/bench/accuracy .
