@@ -136,6 +136,8 @@ libptop_a_SOURCES = \
 	src/sample/event.c \
 	src/sample/fallbacks.c \
 	src/sample/inject.c \
+	src/sample/inject_aarch64.c \
+	src/sample/inject_x86.c \
 	src/sample/jitter.c \
 	src/sample/ledger.c \
 	src/sample/mend.c \
@@ -149,6 +151,7 @@ libptop_a_SOURCES = \
 	src/sample/refusal.c \
 	src/sample/sampler.c \
 	src/sample/seizer.c \
+	src/sample/stopped_aarch64.c \
 	src/sample/stopped_x86.c \
 	src/sample/stops.c \
 	src/sample/timers.c \
@@ -161,6 +164,7 @@ libptop_a_SOURCES = \
 	src/symbol/demangle.c \
 	src/symbol/detailer.c \
 	src/symbol/die.c \
+	src/symbol/disassembly.c \
 	src/symbol/download.c \
 	src/symbol/jit_map.c \
 	src/symbol/line_table.c \
@@ -192,7 +196,6 @@ libptop_a_SOURCES = \
 	src/ui/cost_table.c \
 	src/ui/detail_pane.c \
 	src/ui/diff_view.c \
-	src/ui/disassembly.c \
 	src/ui/flame_view.c \
 	src/ui/frame.c \
 	src/ui/function_view.c \
@@ -209,15 +212,18 @@ libptop_a_SOURCES = \
 	src/ui/threads_view.c \
 	src/ui/tree_view.c \
 	src/ui/view.c \
+	src/unwind/aarch64_effect.c \
+	src/unwind/aarch64_shapes.c \
 	src/unwind/architecture.c \
-	src/unwind/code_shapes.c \
-	src/unwind/effect.c \
 	src/unwind/epilogue.c \
 	src/unwind/expression.c \
 	src/unwind/frame_size.c \
-	src/unwind/instruction.c \
+	src/unwind/lost_link.c \
 	src/unwind/rules.c \
-	src/unwind/unwinder.c
+	src/unwind/unwinder.c \
+	src/unwind/x86_effect.c \
+	src/unwind/x86_instruction.c \
+	src/unwind/x86_shapes.c
 
 noinst_HEADERS = \
 	include/ptop/base/clock.h \
@@ -252,6 +258,7 @@ noinst_HEADERS = \
 	include/ptop/format/pprof_reader.h \
 	include/ptop/format/units.h \
 	include/ptop/format/wire.h \
+	include/ptop/image/aarch64.h \
 	include/ptop/image/cursor.h \
 	include/ptop/image/debug_file.h \
 	include/ptop/image/elf_file.h \
@@ -273,6 +280,7 @@ noinst_HEADERS = \
 	include/ptop/profile/tally.h \
 	include/ptop/profile/taming.h \
 	include/ptop/profile/thinning.h \
+	include/ptop/profile/wait_number.h \
 	include/ptop/profile/window.h \
 	include/ptop/sample/backend.h \
 	include/ptop/sample/capture.h \
@@ -303,6 +311,7 @@ noinst_HEADERS = \
 	include/ptop/symbol/demangle.h \
 	include/ptop/symbol/detailer.h \
 	include/ptop/symbol/die.h \
+	include/ptop/symbol/disassembly.h \
 	include/ptop/symbol/download.h \
 	include/ptop/symbol/jit_map.h \
 	include/ptop/symbol/line_table.h \
@@ -329,7 +338,6 @@ noinst_HEADERS = \
 	include/ptop/ui/canvas.h \
 	include/ptop/ui/commands.h \
 	include/ptop/ui/cost_table.h \
-	include/ptop/ui/disassembly.h \
 	include/ptop/ui/frame.h \
 	include/ptop/ui/keys.h \
 	include/ptop/ui/list.h \
@@ -343,7 +351,9 @@ noinst_HEADERS = \
 	include/ptop/unwind/epilogue.h \
 	include/ptop/unwind/expression.h \
 	include/ptop/unwind/frame_size.h \
-	include/ptop/unwind/instruction.h \
+	include/ptop/unwind/lost_link.h \
 	include/ptop/unwind/rules.h \
 	include/ptop/unwind/stack_memory.h \
-	include/ptop/unwind/unwinder.h
+	include/ptop/unwind/unwinder.h \
+	include/ptop/unwind/walk.h \
+	include/ptop/unwind/x86_instruction.h

@@ -6,7 +6,8 @@ AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
 AM_SILENT_RULES([yes])
 
 AC_CANONICAL_HOST
-AS_CASE([$host], [x86_64-*linux*], [], [AC_MSG_ERROR([ptop runs on x86-64 Linux, not on $host])])
+AS_CASE([$host], [x86_64-*linux* | aarch64-*linux*], [],
+	[AC_MSG_ERROR([ptop runs on x86-64 and AArch64 Linux, not on $host])])
 
 AC_PROG_CC
 AM_PROG_AR

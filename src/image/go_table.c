@@ -89,6 +89,7 @@ void go_table_init(struct go_table *table, Elf *elf)
 	        find_module_data(elf, section.sh_addr, section.sh_addr + header[3], word);
 	*table = (struct go_table){
 	        .layout = layout,
+	        .instruction_size = (uint32_t)bytes_number(bytes, 6, 1),
 	        .names = bytes_from(bytes, header[3]),
 	        .units = bytes_from(bytes, header[4]),
 	        .files = bytes_from(bytes, header[5]),
@@ -136,6 +137,8 @@ bool go_table_find(const struct go_table *table, uint64_t elf_addr, struct go_fu
 	function->is_root = flags & FLAG_TOP_FRAME ||
 	                    strcmp(function->name, "runtime.mcall") == 0 ||
 	                    strcmp(function->name, "runtime.morestack") == 0;
+	function->is_injected = strcmp(function->name, "runtime.asyncPreempt") == 0 ||
+	                        strcmp(function->name, "runtime.sigpanic") == 0;
 	return true;
 }
 
@@ -151,7 +154,7 @@ static int32_t value_at(const struct go_table *table, const struct go_function *
 		if (!change && reached != function->elf_addr)
 			break;
 		value += change & 1 ? ~(change >> 1) : change >> 1;
-		reached += cursor_uleb(&cursor);
+		reached += cursor_uleb(&cursor) * table->instruction_size;
 		if (elf_addr < reached)
 			return (int32_t)value;
 	}

@@ -76,6 +76,21 @@ static bool has_slept(const struct usage *usage, const struct usage *start)
 	return usage->sleeps > start->sleeps + MAX((usage->writes - start->writes) / 4, 2);
 }
 
+static const struct image *find_program(const struct process *process)
+{
+	ARRAY_EACH (mapping, process->map.mappings)
+		if (mapping->image->is_program)
+			return mapping->image;
+	return NULL;
+}
+
+/* That is a 32-bit Arm program, whose calls could not be put right. */
+static bool is_foreign(const struct process *process)
+{
+	const struct image *program = find_program(process);
+	return program && program->machine && !architecture_of(program->machine);
+}
+
 static void look(struct thread *thread, struct thread_record *record, int64_t now)
 {
 	struct usage usage = read_usage(thread);
@@ -86,6 +101,7 @@ static void look(struct thread *thread, struct thread_record *record, int64_t no
 	bool bulk = usage.written - start->written > BULK_WRITE * (usage.writes - start->writes);
 
 	record->looked_at_cpu_ns = usage.cpu_ns;
+	record->harmed |= is_foreign(thread->process);
 	if (has_slept(&usage, start) && bulk)
 		record->bulk_until_ns = now + REMEMBER_NS;
 	if (cpu_ns < WINDOW_NS) {
@@ -180,14 +196,6 @@ static bool image_checks_leaks(const struct image *image)
 		if (memmem(names.start, names.size, marks[i], strlen(marks[i])))
 			return true;
 	return false;
-}
-
-static const struct image *find_program(const struct process *process)
-{
-	ARRAY_EACH (mapping, process->map.mappings)
-		if (mapping->image->is_program)
-			return mapping->image;
-	return NULL;
 }
 
 bool caution_checks_leaks(struct process *process)

@@ -2,6 +2,7 @@
 #include "ptop/base/clock.h"
 #include "ptop/base/seccomp.h"
 #include "ptop/sample/caution.h"
+#include "ptop/sample/inject.h"
 #include "ptop/sample/refusal.h"
 #include "ptop/sample/stops.h"
 #include "ptop/sample/tracer.h"
@@ -36,6 +37,10 @@ static bool timers_spare_system_calls(void)
 
 static bool may_use_timers(struct sampling *sampling, struct failure *why)
 {
+	if (inject_refusal) {
+		fail(why, 0, "%s", inject_refusal);
+		return suggest(why, "use --backend ptrace");
+	}
 	if (!timers_spare_system_calls())
 		return fail(why, 0, "before Linux 5.10, CPU timers interrupt system calls");
 	if (!seccomp_allows(SYS_timer_create))

@@ -1,6 +1,7 @@
 #include "ptop/sample/waits.h"
 
 #include "ptop/base/clock.h"
+#include "ptop/profile/wait_number.h"
 #include "ptop/sample/capture.h"
 #include "ptop/target/scan.h"
 
@@ -60,7 +61,9 @@ static void name_wait(struct stack *stack, const struct thread *thread,
 	if (stat.state == 'D')
 		stack_push_marker(stack, MARKER_DISK);
 	if (call->number >= 0 && !narrow)
-		ARRAY_PUSH(stack->frames, {(uint64_t)call->number, MODULE_WAITS});
+		ARRAY_PUSH(stack->frames,
+		           {wait_number(architecture_native->machine, (uint32_t)call->number),
+		            MODULE_WAITS});
 	if (!stack->frames.count)
 		stack_push_marker(stack, MARKER_BLOCKED);
 }
@@ -70,14 +73,15 @@ static bool read_stack(struct sampling *sampling, struct thread *thread, struct 
                        const struct task_call *call)
 {
 	const struct mapping *code = memory_map_find(&thread->process->map, call->pc);
-	bool narrow = code && code->image->machine == EM_386;
-	struct registers registers = {.architecture =
-	                                      narrow ? &architecture_i386 : &architecture_x86_64};
+	uint16_t machine =
+	        code && code->image->machine ? code->image->machine : architecture_native->machine;
+	const struct architecture *known = architecture_of(machine);
+	struct registers registers = {.architecture = known ? known : architecture_native};
 	registers_set(&registers, registers.architecture->sp, call->sp);
 	registers_set(&registers, registers.architecture->pc, call->pc);
 
 	sampling->stack.frames.count = 0;
-	name_wait(&sampling->stack, thread, call, narrow);
+	name_wait(&sampling->stack, thread, call, known != architecture_native);
 	if (call->pc)
 		capture_stack(sampling, thread, registers);
 

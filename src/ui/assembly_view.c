@@ -1,7 +1,7 @@
 /* A function's instructions among their source lines, with the cost of each. */
 #include "ptop/base/text.h"
+#include "ptop/symbol/disassembly.h"
 #include "ptop/ui/cost_table.h"
-#include "ptop/ui/disassembly.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -89,7 +89,8 @@ static void rebuild(struct view *view, struct scene *scene)
 {
 	struct assembly_view *self = container_of(view, struct assembly_view, view);
 	uint32_t function = view->subject.function;
-	if (!view->built && disassemble(&self->code, scene, function, &self->failure))
+	if (!view->built && disassemble(&self->code, scene->window->catalog, function,
+	                                scene->images, scene->debug_directories, &self->failure))
 		write_captions(self, scene);
 
 	AUTO_TALLY struct tally costs = query_addresses(

@@ -122,7 +122,9 @@ bool expression_step(Dwarf_Frame *frame, struct registers *registers, struct sta
 	machine.is_value = false;
 
 	struct registers caller = *registers;
-	caller.known &= architecture->callee_saved;
+	unsigned column = (unsigned)dwarf_frame_info(frame, NULL, NULL, NULL);
+	caller.known &=
+	        architecture->callee_saved | (architecture->link ? REGISTER_BIT(column) : 0);
 	registers_set(&caller, architecture->sp, machine.cfa);
 	for (unsigned i = 0; i < architecture->register_count; i++) {
 		if (dwarf_frame_register(frame, (int)i, storage, &ops, &count) < 0 || count == 0)
@@ -130,7 +132,11 @@ bool expression_step(Dwarf_Frame *frame, struct registers *registers, struct sta
 		if (evaluate(machine, ops, count, &value))
 			registers_set(&caller, i, value);
 		else
-			caller.known &= ~(1U << i);
+			caller.known &= ~REGISTER_BIT(i);
+	}
+	if (column != architecture->pc && registers_know(&caller, column)) {
+		registers_set(&caller, architecture->pc, caller.values[column]);
+		caller.known &= ~REGISTER_BIT(column);
 	}
 	*registers = caller;
 	return registers_know(registers, architecture->pc) &&

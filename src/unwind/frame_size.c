@@ -1,11 +1,10 @@
 #include "ptop/unwind/frame_size.h"
 
-#include "ptop/unwind/effect.h"
+#include "ptop/unwind/code_shapes.h"
 
 #define FUNCTION_REACH (256 * KIB)
 
 struct sweep {
-	int64_t word;
 	int64_t depth;        /* of sp below fp; negative once fp has been popped */
 	int64_t branch_depth; /* at the latest jump, which is how code after a return is reached */
 	int64_t limit_depth;
@@ -15,10 +14,8 @@ struct sweep {
 
 static void follow_stack(struct sweep *sweep, struct effect effect)
 {
-	if (effect.kind == EFFECT_ADD)
+	if (effect.kind == EFFECT_ADD || effect.kind == EFFECT_LOAD || effect.kind == EFFECT_STORE)
 		sweep->depth -= effect.amount;
-	else if (effect.kind == EFFECT_POP)
-		sweep->depth -= sweep->word;
 	else if (effect.kind == EFFECT_FROM_FP)
 		sweep->depth = -effect.amount;
 	else if (effect.kind == EFFECT_SET_LIMIT)
@@ -46,33 +43,25 @@ static bool follow_flow(struct sweep *sweep, struct effect effect)
 	return sweep->next_elf_addr <= sweep->furthest_elf_addr;
 }
 
-/* Whether a `mov %sp, %fp` ends here. The tables tell it from bytes that only look the same: it is
- * where the frame's base moves from sp to fp. */
-static bool follows_frame_setup(struct rules *rules, const struct architecture *architecture,
-                                uint64_t elf_addr)
-{
-	return bytes_number(elf_file_bytes_at(rules_elf(rules), elf_addr - 2), 0, 2) == 0xe589 &&
-	       rules_find(rules, architecture, elf_addr - 1)->cfa_register == architecture->sp &&
-	       rules_find(rules, architecture, elf_addr)->cfa_register == architecture->fp;
-}
-
 uint32_t frame_size_find(struct rules *rules, const struct architecture *architecture,
                          uint64_t elf_addr)
 {
 	uint64_t start = elf_addr;
-	while (!follows_frame_setup(rules, architecture, start))
+	int64_t depth;
+	while (!architecture->shapes->follows_frame_setup(rules, architecture, start, &depth) ||
+	       rules_find(rules, architecture, start - 1)->cfa_register != architecture->sp)
 		if (elf_addr - --start > FUNCTION_REACH)
 			return NONE;
 
 	struct bytes bytes = elf_file_bytes_at(rules_elf(rules), start);
 	bytes.size = MIN(bytes.size, 2 * FUNCTION_REACH);
 	struct cursor code = cursor_at(bytes, 0);
-	struct sweep sweep = {.word = architecture->word_size, .next_elf_addr = start};
+	struct sweep sweep = {.depth = depth, .next_elf_addr = start};
 	struct effect effect;
 	int64_t size = -1;
 	/* The sweep goes on past the address, since later code may call alloca and jump back.
 	 * Another frame setup is the next function's, after a call that does not return. */
-	while (effect_read(&code, architecture->word_size, &effect) &&
+	while (architecture->shapes->read_effect(&code, architecture->word_size, &effect) &&
 	       effect.kind != EFFECT_SET_FP) {
 		if (sweep.next_elf_addr <= elf_addr)
 			size = sweep.depth;

@@ -5,6 +5,7 @@
 #include "ptop/base/pool.h"
 #include "ptop/image/debug_file.h"
 #include "ptop/image/go_table.h"
+#include "ptop/unwind/code_shapes.h"
 #include "ptop/unwind/epilogue.h"
 
 #include <dwarf.h>
@@ -90,22 +91,22 @@ static Dwarf_Frame *find_frame(struct rules *rules, uint64_t elf_addr)
 }
 
 /* Returns false when the register's rule needs the slow path. */
-static bool compact_register(struct rule *rule, Dwarf_Frame *frame, unsigned number)
+static bool compact_register(struct rule *rule, Dwarf_Frame *frame, unsigned column,
+                             unsigned number)
 {
 	Dwarf_Op *ops, storage[3];
 	size_t count;
-	if (dwarf_frame_register(frame, (int)number, storage, &ops, &count) < 0)
+	if (dwarf_frame_register(frame, (int)column, storage, &ops, &count) < 0)
 		return false;
 	if (count == 0)
 		return true;
 
 	int64_t offset = count == 2 ? (int64_t)ops[1].number : 0;
 	if (count > 2 || ops[0].atom != DW_OP_call_frame_cfa ||
-	    (count == 2 && ops[1].atom != DW_OP_plus_uconst) || offset != (int16_t)offset ||
+	    (count == 2 && ops[1].atom != DW_OP_plus_uconst) || offset != (int32_t)offset ||
 	    rule->saved_count == LENGTH(rule->saved))
 		return false;
-	rule->saved[rule->saved_count++] =
-	        (struct saved_register){(int16_t)number, (int16_t)offset};
+	rule_save(rule, number, offset);
 	return true;
 }
 
@@ -117,13 +118,28 @@ static bool sp_is_cfa(Dwarf_Frame *frame, const struct architecture *architectur
 	       (count == 0 || (count == 2 && ops[1].atom == DW_OP_stack_value));
 }
 
+/* For a return address that has no slot. libdw gives no operations for one that is unchanged, and
+ * an empty list for one that is undefined, as it takes any scratch register to be. */
+static bool is_in_register(Dwarf_Frame *frame, const struct architecture *architecture,
+                           unsigned column)
+{
+	Dwarf_Op *ops, storage[3];
+	size_t count;
+	dwarf_frame_register(frame, (int)column, storage, &ops, &count);
+	return architecture->link && (column != architecture->link || !ops);
+}
+
 static enum rule_kind compact(struct rule *rule, Dwarf_Frame *frame,
                               const struct architecture *architecture)
 {
-	if (!compact_register(rule, frame, architecture->pc))
+	unsigned column = (unsigned)dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
+	if (column >= architecture->register_count)
+		return RULE_NONE;
+	if (!compact_register(rule, frame, column, architecture->pc))
 		return RULE_EXPRESSION;
-	if (rule->saved_count == 0)
+	if (rule->saved_count == 0 && !is_in_register(frame, architecture, column))
 		return RULE_ROOT;
+	rule->link = rule->saved_count ? 0 : (uint8_t)column;
 
 	Dwarf_Op *ops;
 	size_t count;
@@ -134,9 +150,33 @@ static enum rule_kind compact(struct rule *rule, Dwarf_Frame *frame,
 	rule->cfa_offset = (int32_t)ops->number2;
 
 	for (unsigned i = 0; i < architecture->register_count; i++)
-		if (architecture->callee_saved >> i & 1 && !compact_register(rule, frame, i))
+		if (architecture->callee_saved >> i & 1 && !compact_register(rule, frame, i, i))
 			return RULE_EXPRESSION;
 	return RULE_COMPACT;
+}
+
+static void describe_go_frame(const struct architecture *architecture,
+                              const struct go_function *function, int64_t size, struct rule *rule)
+{
+	int64_t word = architecture->word_size;
+	rule->cfa_register = (uint8_t)architecture->sp;
+	rule->cfa_offset = (int32_t)(architecture->link ? size : size + word);
+	if (!architecture->link) {
+		rule_save(rule, architecture->pc, -word);
+		if (size > 0 && word == 8)
+			rule_save(rule, architecture->fp, -2 * word);
+		return;
+	}
+
+	/* A signal handler that fakes a call first pushes the link register. */
+	rule->is_signal_frame = function->is_injected;
+	rule->cfa_offset = (int32_t)(size + (function->is_injected ? 2 * word : 0));
+	if (size)
+		rule_save(rule, architecture->pc, -(int64_t)rule->cfa_offset);
+	else
+		rule->link = (uint8_t)architecture->link;
+	if (function->is_injected)
+		rule_save(rule, architecture->link, -2 * word);
 }
 
 /* Go's own table is there in stripped programs too, and says where goroutines begin. */
@@ -148,17 +188,11 @@ static bool read_go_rule(struct rules *rules, const struct architecture *archite
 		return false;
 
 	int32_t frame_size = go_function_frame_size(&rules->go, &function, elf_addr);
-	int16_t word = (int16_t)architecture->word_size;
 	rule->kind = function.is_root ? RULE_ROOT : RULE_COMPACT;
-	if (frame_size < 0 || (function.switches_stack && !function.is_root))
+	if (frame_size < 0 || (function.switches_stack && !function.is_root) ||
+	    (function.is_injected && !frame_size && architecture->link))
 		rule->kind = RULE_NONE;
-	rule->cfa_register = (uint8_t)architecture->sp;
-	rule->cfa_offset = (int32_t)((uint32_t)frame_size + (uint32_t)word);
-	rule->saved[rule->saved_count++] =
-	        (struct saved_register){(int16_t)architecture->pc, (int16_t)-word};
-	if (frame_size > 0 && word == 8)
-		rule->saved[rule->saved_count++] =
-		        (struct saved_register){(int16_t)architecture->fp, -16};
+	describe_go_frame(architecture, &function, frame_size, rule);
 	return true;
 }
 
@@ -175,8 +209,14 @@ static void read_rule(struct rules *rules, const struct architecture *architectu
 		rule->kind = entry && elf_addr - entry < ENTRY_CODE_SIZE ? RULE_ROOT : RULE_NONE;
 		return;
 	}
-	dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
-	rule->kind = (uint8_t)compact(rule, frame, architecture);
+	/* The table that older kernels have for this code skips the interrupted function. */
+	if (architecture->link &&
+	    (architecture->shapes->signal_context(rules->elf, architecture->word_size,
+	                                          elf_addr + 1) ||
+	     architecture->shapes->signal_context(rules->elf, architecture->word_size, elf_addr)))
+		rule->kind = RULE_NONE;
+	else
+		rule->kind = (uint8_t)compact(rule, frame, architecture);
 	if (rule->kind == RULE_EXPRESSION)
 		rule->frame = frame;
 	else

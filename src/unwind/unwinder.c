@@ -3,24 +3,18 @@
 #include "ptop/unwind/code_shapes.h"
 #include "ptop/unwind/expression.h"
 #include "ptop/unwind/frame_size.h"
+#include "ptop/unwind/walk.h"
 
 #define MAX_FRAME_SIZE (1 * MIB) /* for a frame pointer to be believed */
 #define PLT_ENTRY_SIZE 16
-
-struct walk {
-	struct unwinder *unwinder;
-	const struct memory_map *map;
-	struct stack_memory *memory;
-	struct registers registers;
-	const struct architecture *architecture;
-	bool interrupted; /* pc is the next instruction to run, not a return address */
-};
+#define UNTAGGED (UINT64_MAX >> 8) /* the top byte of a pointer to data may hold a tag */
 
 void unwinder_deinit(struct unwinder *unwinder)
 {
 	ARRAY_EACH (rules, unwinder->rules)
 		rules_destroy(*rules);
 	ARRAY_FREE(unwinder->rules);
+	ARRAY_FREE(unwinder->images);
 	ARRAY_FREE(unwinder->frame_sizes);
 	interner_deinit(&unwinder->sized_frames);
 }
@@ -30,11 +24,34 @@ void stack_push_marker(struct stack *stack, enum marker marker)
 	ARRAY_PUSH(stack->frames, {.module = MODULE_MARKERS, .elf_addr = marker});
 }
 
+/* No map holds a retired image, so no walk is using its rules. */
+static void forget_retired(struct unwinder *unwinder)
+{
+	uint32_t kept = 0;
+	ARRAY_EACH (image, unwinder->images) {
+		if (!(*image)->is_retired) {
+			unwinder->images.items[kept++] = *image;
+			continue;
+		}
+		rules_destroy(unwinder->rules.items[(*image)->module]);
+		unwinder->rules.items[(*image)->module] = NULL;
+	}
+	if (kept == unwinder->images.count)
+		return;
+	unwinder->images.count = kept;
+	memset(unwinder->recent, 0, sizeof unwinder->recent);
+	interner_deinit(&unwinder->sized_frames);
+	unwinder->frame_sizes.count = 0;
+}
+
 static struct rules *rules_of(struct unwinder *unwinder, const struct image *image)
 {
 	struct rules **rules = ARRAY_SLOT(unwinder->rules, image->module);
-	if (!*rules)
+	if (!*rules) {
+		forget_retired(unwinder);
+		ARRAY_PUSH(unwinder->images, image);
 		*rules = rules_create(image, unwinder->debug_directories);
+	}
 	return *rules;
 }
 
@@ -60,7 +77,8 @@ static bool read_word(struct walk *walk, uint64_t runtime_addr, uint64_t *value)
 	return stack_memory_read(walk->memory, runtime_addr, walk->architecture->word_size, value);
 }
 
-static bool step_compact(struct walk *walk, const struct rule *rule)
+/* Restores all that the rule finds on the stack. */
+static bool restore_registers(struct walk *walk, const struct rule *rule)
 {
 	struct registers *registers = &walk->registers;
 	if (!registers_know(registers, rule->cfa_register))
@@ -72,7 +90,8 @@ static bool step_compact(struct walk *walk, const struct rule *rule)
 	uint64_t sp = registers->values[architecture->sp];
 	uint64_t cfa = word_truncate(architecture, registers->values[rule->cfa_register] +
 	                                                   (uint64_t)rule->cfa_offset);
-	uint32_t known = (registers->known & architecture->callee_saved) | 1U << architecture->sp;
+	uint64_t known =
+	        (registers->known & architecture->callee_saved) | REGISTER_BIT(architecture->sp);
 	for (unsigned i = 0; i < count; i++) {
 		struct saved_register saved = rule->saved[i];
 		uint64_t slot = cfa + (uint64_t)saved.cfa_offset;
@@ -82,24 +101,29 @@ static bool step_compact(struct walk *walk, const struct rule *rule)
 		if (!stack_memory_read(walk->memory, slot, word_size,
 		                       &registers->values[saved.number]))
 			return false;
-		known |= 1U << saved.number;
+		known |= REGISTER_BIT(saved.number);
 	}
 	registers->values[architecture->sp] = cfa;
 	registers->known = known;
-	return known >> architecture->pc & 1;
+	return true;
 }
 
-/* Whether an address is one that a call could have left on the stack. */
-static bool follows_call(struct walk *walk, uint64_t runtime_addr, uint64_t *callee_runtime_addr)
+Elf *walk_elf(struct walk *walk, const struct mapping *mapping)
 {
+	return mapping->image->is_jit ? NULL : rules_elf(rules_of(walk->unwinder, mapping->image));
+}
+
+bool walk_follows_call(struct walk *walk, uint64_t runtime_addr, uint64_t *callee_runtime_addr)
+{
+	runtime_addr &= walk->code_mask;
 	const struct mapping *mapping = memory_map_find(walk->map, runtime_addr - 1);
 	*callee_runtime_addr = 0;
 	if (!mapping || mapping->image->is_jit)
 		return mapping != NULL;
 
 	uint64_t callee_elf_addr;
-	Elf *elf = rules_elf(rules_of(walk->unwinder, mapping->image));
-	bool follows = code_follows_call(elf, runtime_addr - mapping->bias, &callee_elf_addr);
+	bool follows = walk->architecture->shapes->follows_call(
+	        walk_elf(walk, mapping), runtime_addr - mapping->bias, &callee_elf_addr);
 	*callee_runtime_addr = callee_elf_addr ? callee_elf_addr + mapping->bias : 0;
 	return follows;
 }
@@ -113,25 +137,29 @@ static bool step_frame_pointer(struct walk *walk)
 	if (!registers_know(&walk->registers, architecture->fp) || fp % word ||
 	    fp - walk->registers.values[architecture->sp] > MAX_FRAME_SIZE ||
 	    !read_word(walk, fp, &caller_fp) || !read_word(walk, fp + word, &return_addr) ||
-	    !follows_call(walk, return_addr, &callee))
+	    !walk_follows_call(walk, return_addr, &callee))
 		return false;
 
 	walk->registers.known = 0;
 	registers_set(&walk->registers, architecture->fp, caller_fp);
 	registers_set(&walk->registers, architecture->sp, fp + 2 * word);
 	registers_set(&walk->registers, architecture->pc, return_addr);
+	/* With a link register, the saved pair may lie anywhere in the frame: sp is only a bound.
+	 */
+	if (architecture->link)
+		walk->registers.known &= ~REGISTER_BIT(architecture->sp);
 	return true;
 }
 
-/* A leaf that has pushed nothing: a PLT entry, or assembly. Its return address is on top, and is
- * believed when the call there leads to within `reach` bytes before the address. */
+/* An x86 leaf that has pushed nothing: a PLT entry, or assembly. Its return address is on top, and
+ * is believed when the call there leads to within `reach` bytes before the address. */
 static bool step_frameless(struct walk *walk, uint64_t runtime_addr, uint64_t reach)
 {
 	const struct architecture *architecture = walk->architecture;
 	uint64_t sp = walk->registers.values[architecture->sp];
 	uint64_t return_addr, callee;
-	if (!read_word(walk, sp, &return_addr) || !follows_call(walk, return_addr, &callee) ||
-	    runtime_addr - callee >= reach)
+	if (architecture->link || !read_word(walk, sp, &return_addr) ||
+	    !walk_follows_call(walk, return_addr, &callee) || runtime_addr - callee >= reach)
 		return false;
 	registers_set(&walk->registers, architecture->sp, sp + architecture->word_size);
 	registers_set(&walk->registers, architecture->pc, return_addr);
@@ -145,19 +173,19 @@ static bool step_to_root(struct walk *walk)
 }
 
 /* The child is told apart by the call's result, and has no caller. */
-static bool step_clone(struct walk *walk, uint64_t runtime_addr)
+static bool is_new_thread(const struct walk *walk)
 {
 	const unsigned result = 0;
-	if (!registers_know(&walk->registers, result) || walk->registers.values[result] != 0)
-		return step_frameless(walk, runtime_addr, UINT64_MAX);
-	return step_to_root(walk);
+	return registers_know(&walk->registers, result) && walk->registers.values[result] == 0;
 }
 
-/* For signal return code that has no table: musl's, and that of some 32-bit vDSOs. */
+/* For signal return code that has no table: musl's, and that of some vDSOs. */
 static bool step_signal_context(struct walk *walk, uint64_t offset)
 {
 	const struct architecture *architecture = walk->architecture;
 	uint64_t context = walk->registers.values[architecture->sp] + offset;
+	if (!registers_know(&walk->registers, architecture->sp))
+		return false;
 	walk->interrupted = true;
 	for (unsigned i = 0; i < architecture->register_count; i++) {
 		uint64_t value;
@@ -173,32 +201,109 @@ static bool step_signal_context(struct walk *walk, uint64_t offset)
 static uint32_t frame_size_at(struct walk *walk, const struct image *image, uint64_t elf_addr)
 {
 	struct unwinder *unwinder = walk->unwinder;
+	struct rules *rules = rules_of(unwinder, image);
 	uint32_t index =
 	        interner_add(&unwinder->sized_frames, key_pair(image->module, (uint32_t)elf_addr));
 	if (index == unwinder->frame_sizes.count)
-		ARRAY_PUSH(unwinder->frame_sizes, frame_size_find(rules_of(unwinder, image),
-		                                                  walk->architecture, elf_addr));
+		ARRAY_PUSH(unwinder->frame_sizes,
+		           frame_size_find(rules, walk->architecture, elf_addr));
 	return unwinder->frame_sizes.items[index];
+}
+
+uint32_t walk_return_slot(struct walk *walk, uint64_t return_runtime_addr)
+{
+	const struct architecture *architecture = walk->architecture;
+	const struct mapping *mapping = memory_map_find(walk->map, return_runtime_addr - 1);
+	if (!mapping || mapping->image->is_jit)
+		return NONE;
+
+	uint64_t elf_addr = return_runtime_addr - 1 - mapping->bias;
+	struct rules *rules = rules_of(walk->unwinder, mapping->image);
+	const struct rule *rule = rules_find(rules, architecture, elf_addr);
+	if (rule->kind == RULE_NONE)
+		rule = rules_infer(rules, architecture, elf_addr, true);
+	if (rule->kind != RULE_COMPACT || rule->link)
+		return NONE;
+	uint32_t base = rule->cfa_register == architecture->sp
+	                        ? 0
+	                        : frame_size_at(walk, mapping->image, elf_addr);
+	return base == NONE
+	               ? NONE
+	               : base + (uint32_t)rule->cfa_offset + (uint32_t)rule->saved[0].cfa_offset;
+}
+
+/* Whether a saved frame pointer, with a return address above it, can lie there. */
+static bool is_frame_record(struct walk *walk, uint64_t fp)
+{
+	uint64_t return_addr, callee;
+	return read_word(walk, fp + walk->architecture->word_size, &return_addr) &&
+	       walk_follows_call(walk, return_addr, &callee);
 }
 
 static void recover_frame_pointer(struct walk *walk, const struct image *image, uint64_t elf_addr)
 {
-	const struct architecture *architecture = walk->architecture;
 	uint32_t size = frame_size_at(walk, image, elf_addr);
-	uint64_t fp = walk->registers.values[architecture->sp] + size;
-	uint64_t return_addr, callee;
-	if (size != NONE && read_word(walk, fp + architecture->word_size, &return_addr) &&
-	    follows_call(walk, return_addr, &callee))
-		registers_set(&walk->registers, architecture->fp, fp);
+	uint64_t fp = walk->registers.values[walk->architecture->sp] + size;
+	if (size != NONE && is_frame_record(walk, fp))
+		registers_set(&walk->registers, walk->architecture->fp, fp);
+}
+
+/* fp points at the slot where the rule says that the caller's is saved. */
+static void recover_stack_pointer(struct walk *walk, const struct rule *rule)
+{
+	const struct architecture *architecture = walk->architecture;
+	uint64_t fp = walk->registers.values[architecture->fp];
+	for (unsigned i = 0; i < rule->saved_count; i++) {
+		uint64_t sp = fp - (uint64_t)rule->saved[i].cfa_offset - (uint64_t)rule->cfa_offset;
+		if (rule->saved[i].number == architecture->fp &&
+		    sp - walk->registers.values[architecture->sp] <= MAX_FRAME_SIZE &&
+		    is_frame_record(walk, fp))
+			registers_set(&walk->registers, architecture->sp, sp);
+	}
+}
+
+/* A sleeping thread shows no fp, and a step by frame pointer may leave no sp. */
+static void recover_base(struct walk *walk, const struct image *image, const struct rule *rule,
+                         uint64_t elf_addr)
+{
+	if (rule->cfa_register == walk->architecture->fp)
+		recover_frame_pointer(walk, image, elf_addr);
+	else if (rule->cfa_register == walk->architecture->sp)
+		recover_stack_pointer(walk, rule);
+}
+
+/* For a function that has not saved its return address, and so has made no call. */
+static bool step_leaf(struct walk *walk, const struct rule *rule)
+{
+	struct registers *registers = &walk->registers;
+	bool is_shown = registers_know(registers, rule->link);
+	if (!restore_registers(walk, rule))
+		return false;
+	uint64_t link = is_shown ? registers->values[rule->link] : lost_link_find(walk);
+	registers_set(registers, walk->architecture->pc, link);
+	return link != 0;
+}
+
+static inline bool step_compact(struct walk *walk, const struct image *image,
+                                const struct rule *rule, uint64_t elf_addr, bool in_call)
+{
+	if (!registers_know(&walk->registers, rule->cfa_register))
+		recover_base(walk, image, rule, elf_addr);
+	if (rule->link)
+		return !in_call && step_leaf(walk, rule);
+	return restore_registers(walk, rule) && walk->registers.known >> walk->architecture->pc & 1;
 }
 
 /* An inferred rule is believed when it leads to a return address. */
-static bool step_inferred(struct walk *walk, const struct rule *rule)
+static bool step_inferred(struct walk *walk, const struct image *image, uint64_t elf_addr,
+                          bool in_call)
 {
+	const struct rule *rule =
+	        rules_infer(rules_of(walk->unwinder, image), walk->architecture, elf_addr, in_call);
 	struct registers before = walk->registers;
 	uint64_t callee;
-	if (rule->kind == RULE_COMPACT && step_compact(walk, rule) &&
-	    follows_call(walk, walk->registers.values[walk->architecture->pc], &callee))
+	if (rule->kind == RULE_COMPACT && step_compact(walk, image, rule, elf_addr, in_call) &&
+	    walk_follows_call(walk, walk->registers.values[walk->architecture->pc], &callee))
 		return true;
 	walk->registers = before;
 	return false;
@@ -210,39 +315,38 @@ static bool step_without_table(struct walk *walk, const struct mapping *mapping,
 	if (mapping->image->is_jit)
 		return step_frame_pointer(walk);
 
-	struct rules *rules = rules_of(walk->unwinder, mapping->image);
-	Elf *elf = rules_elf(rules);
-	uint64_t context_offset = code_signal_context(elf, walk->architecture, elf_addr + in_call);
+	const struct code_shapes *shapes = walk->architecture->shapes;
+	Elf *elf = walk_elf(walk, mapping);
+	uint64_t context_offset =
+	        shapes->signal_context(elf, walk->architecture->word_size, elf_addr + in_call);
 	if (context_offset)
 		return step_signal_context(walk, context_offset);
-	if (!in_call && code_follows_clone(elf, elf_addr))
-		return step_clone(walk, elf_addr + mapping->bias);
-	return (!in_call && step_frameless(walk, elf_addr + mapping->bias, PLT_ENTRY_SIZE)) ||
-	       step_inferred(walk, rules_infer(rules, walk->architecture, elf_addr, in_call)) ||
-	       (in_call && code_starts_thread(elf, elf_addr + 1) ? step_to_root(walk)
-	                                                         : step_frame_pointer(walk));
+	bool clones = !in_call && shapes->follows_clone(elf, elf_addr);
+	if (clones && is_new_thread(walk))
+		return step_to_root(walk);
+	return (!in_call && step_frameless(walk, elf_addr + mapping->bias,
+	                                   clones ? UINT64_MAX : PLT_ENTRY_SIZE)) ||
+	       step_inferred(walk, mapping->image, elf_addr, in_call) ||
+	       (in_call && shapes->starts_thread(elf, elf_addr + 1) ? step_to_root(walk)
+	                                                            : step_frame_pointer(walk));
 }
 
 static bool step(struct walk *walk, const struct mapping *mapping, const struct rule *rule,
                  uint64_t elf_addr)
 {
-	const struct architecture *architecture = walk->architecture;
 	bool in_call = !walk->interrupted;
 	walk->interrupted = rule->is_signal_frame;
 	walk->memory->missed = false;
+	if (rule->kind == RULE_COMPACT)
+		return step_compact(walk, mapping->image, rule, elf_addr, in_call);
 	if (rule->kind == RULE_EXPRESSION)
 		return expression_step(rule->frame, &walk->registers, walk->memory);
-	if (rule->kind != RULE_COMPACT)
-		return step_without_table(walk, mapping, elf_addr, in_call);
-	if (rule->cfa_register == architecture->fp &&
-	    !registers_know(&walk->registers, architecture->fp))
-		recover_frame_pointer(walk, mapping->image, elf_addr);
-	return step_compact(walk, rule);
+	return step_without_table(walk, mapping, elf_addr, in_call);
 }
 
 static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
 {
-	const uint64_t *values = walk->registers.values;
+	uint64_t *values = walk->registers.values;
 	const struct mapping *mapping = NULL;
 	for (uint32_t depth = 0; depth < MAX_STACK_DEPTH; depth++) {
 		uint64_t runtime_addr = values[walk->architecture->pc] - !walk->interrupted;
@@ -268,19 +372,37 @@ static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
 		ARRAY_LAST(stack->frames).elf_addr += in_call && walk->interrupted;
 		if (!stepped)
 			return walk->memory->missed ? UNWIND_OUT_OF_STACK : UNWIND_NO_RULE;
+		values[walk->architecture->pc] &= walk->code_mask;
 		if (values[walk->architecture->pc] == 0)
 			return UNWIND_ROOT;
-		if (values[walk->architecture->sp] < sp + (depth > 0) && !walk->interrupted &&
+		if (values[walk->architecture->sp] < sp + in_call && !walk->interrupted &&
 		    rule->kind != RULE_EXPRESSION)
 			return UNWIND_NO_RULE;
 	}
 	return UNWIND_TOO_DEEP;
 }
 
+/* A signature takes the bits that the kernel's address space leaves over, and the stack or the vDSO
+ * lies near the top of that. */
+static uint64_t find_code_mask(const struct memory_map *map, const struct registers *registers)
+{
+	if (!registers->architecture->signs_returns || !map->mappings.count)
+		return UINT64_MAX;
+	uint64_t used = (ARRAY_LAST(map->mappings).end - 1) |
+	                (registers->values[registers->architecture->sp] & UNTAGGED);
+	return UINT64_MAX >> __builtin_clzll(used | 1);
+}
+
 void unwind(struct unwinder *unwinder, const struct memory_map *map, struct registers registers,
             struct stack_memory *memory, struct stack *stack)
 {
-	struct walk walk = {unwinder, map, memory, registers, registers.architecture, true};
+	struct walk walk = {unwinder,
+	                    map,
+	                    memory,
+	                    registers,
+	                    registers.architecture,
+	                    find_code_mask(map, &registers),
+	                    true};
 	unsigned sp = registers.architecture->sp;
 	stack->end = walk_frames(&walk, stack);
 	stack->bytes_used = walk.registers.values[sp] - registers.values[sp];

@@ -1,8 +1,8 @@
 /* Captures this program's own registers and stack, and replays them after the frames are gone. */
 #include "ptop/target/mappings.h"
 #include "ptop/target/memory.h"
-#include "ptop/unwind/instruction.h"
 #include "ptop/unwind/unwinder.h"
+#include "ptop/unwind/x86_instruction.h"
 #include "unit.h"
 
 #include <signal.h>
@@ -10,6 +10,11 @@
 #include <unistd.h>
 
 #define DEPTH 20
+#ifdef __aarch64__
+#define SAVED_REGISTERS(context) (const uint64_t *)(context)->uc_mcontext.regs
+#else
+#define SAVED_REGISTERS(context) (const uint64_t *)(context)->uc_mcontext.gregs
+#endif
 
 static struct {
 	struct registers registers;
@@ -22,18 +27,25 @@ static struct image_set images;
 static struct target target = {.images = &images};
 static struct process process;
 
-static void capture(int number)
+/* The kernel has saved the registers in the order that the architecture's table gives. */
+static void capture(int number, siginfo_t *info, void *context)
 {
-	(void)number;
-	ucontext_t context;
-	getcontext(&context);
-	const struct architecture *architecture = &architecture_x86_64;
+	(void)number, (void)info;
+	const struct architecture *architecture = architecture_native;
+	const uint64_t *saved = SAVED_REGISTERS((ucontext_t *)context);
 	captured.registers = (struct registers){.architecture = architecture};
 	for (unsigned i = 0; i < architecture->register_count; i++)
-		registers_set(&captured.registers, i,
-		              (uint64_t)context.uc_mcontext.gregs[architecture->signal_slot[i]]);
+		registers_set(&captured.registers, i, saved[architecture->signal_slot[i]]);
 	captured.size = target_memory_read(getpid(), captured.registers.values[architecture->sp],
 	                                   captured.bytes, sizeof captured.bytes);
+}
+
+/* The capture is taken by a second signal, inside this handler. */
+static void handle(int number)
+{
+	(void)number;
+	raise(SIGUSR2);
+	__asm__ volatile("");
 }
 
 static __attribute__((noinline)) void descend(int level)
@@ -51,7 +63,7 @@ static struct stack replay(size_t size, const struct memory_map *map)
 	struct unwinder unwinder = {0};
 	struct stack stack = {0};
 	struct stack_memory memory = {.runtime_addr =
-	                                      captured.registers.values[architecture_x86_64.sp],
+	                                      captured.registers.values[architecture_native->sp],
 	                              .bytes = captured.bytes,
 	                              .size = size};
 	unwind(&unwinder, map, captured.registers, &memory, &stack);
@@ -98,6 +110,7 @@ TEST(unmapped_code_is_unknown)
 	ARRAY_FREE(stack.frames);
 }
 
+#ifdef __x86_64__
 /* The assembler follows each instruction with a byte that holds its length. */
 __asm__(".pushsection .rodata\n"
         ".macro sample text:vararg\n 0: \\text\n .byte . - 0b\n .endm\n"
@@ -131,6 +144,7 @@ TEST(instructions_have_the_lengths_that_the_assembler_gave_them)
 		assert_int_equal(cursor_number(&code, 1), length);
 	}
 }
+#endif
 
 int main(void)
 {
@@ -138,12 +152,16 @@ int main(void)
 	        cmocka_unit_test(whole_capture_goes_through_a_signal_frame_to_the_root),
 	        cmocka_unit_test(short_capture_is_marked_and_holds_no_wrong_frame),
 	        cmocka_unit_test(unmapped_code_is_unknown),
+#ifdef __x86_64__
 	        cmocka_unit_test(instructions_have_the_lengths_that_the_assembler_gave_them),
+#endif
 	};
 	image_set_init(&images, NULL);
 	process.pid = getpid();
 	mappings_read(&target, &process);
-	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = capture}, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
+	sigaction(SIGUSR2, &(struct sigaction){.sa_sigaction = capture, .sa_flags = SA_SIGINFO},
+	          NULL);
 	descend(DEPTH - 1);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,9 +13,17 @@
 /* Tests take their tolerance from independent samples, which a strictly periodic program does not
  * give in a short run. With UNEVEN, each piece of work has a random length with the same mean. */
 #ifdef UNEVEN
-#define STEPS(n)                                                                                   \
-	((n) / 2 +                                                                                 \
-	 (long)(((uint32_t)__builtin_ia32_rdtsc() * 2654435761U >> 7) % (uint32_t)((n) + 1)))
+#ifdef __aarch64__
+#define TICKS()                                                                                    \
+	__extension__({                                                                            \
+		uint64_t ticks_;                                                                   \
+		__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks_));                             \
+		ticks_;                                                                            \
+	})
+#else
+#define TICKS() __builtin_ia32_rdtsc()
+#endif
+#define STEPS(n) ((n) / 2 + (long)(((uint32_t)TICKS() * 2654435761U >> 7) % (uint32_t)((n) + 1)))
 #else
 #define STEPS(n) (n)
 #endif

@@ -1,6 +1,5 @@
-/* Makes a stopped x86-64 thread run a system call. The call runs in a stub, placed in the unused
- * end of the vDSO, which then restores the thread from a frame on its stack. One SETREGS starts
- * it, so the thread comes to no harm at whatever moment ptop dies. */
+/* Makes a stopped 64-bit thread run a system call, in such a way that it comes to no harm at
+ * whatever moment ptop dies. There is a file for each processor. */
 #pragma once
 
 #include "ptop/sample/stopped.h"
@@ -15,6 +14,9 @@ static inline bool is_restart_code(int64_t result)
 {
 	return result <= -KERNEL_ERESTARTSYS && result >= -KERNEL_ERESTART_RESTARTBLOCK;
 }
+
+/* Why inject_call and inject_addition always fail on this processor, or NULL. */
+extern const char *const inject_refusal;
 
 struct remote_call {
 	long number;
@@ -32,9 +34,12 @@ uint64_t inject_data_addr(const struct stopped *saved, size_t data_size);
  * in a new stop, for a signal, which the next wait reports. *still_stopped says which. */
 bool inject_call(struct thread *thread, struct remote_call *call, bool *still_stopped);
 
-/* These two only set the thread up. It makes the call when it is resumed, traced or not. */
+/* These only set the thread up. It makes the call when it is resumed, traced or not. */
 
 /* What this call returns, unless it fails, is added to the result of the one just made. */
 bool inject_addition(struct thread *thread, const struct stopped *saved,
                      const struct remote_call *call);
+/* In a program that has yet to run its first instruction. */
+bool inject_first_call(struct thread *thread, const struct stopped *fresh,
+                       const struct remote_call *call);
 bool inject_repeat_exec(struct thread *thread);

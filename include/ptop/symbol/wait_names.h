@@ -3,5 +3,5 @@
 
 #include <stdint.h>
 
-/* "[in epoll_wait]" for an x86-64 system call number. To be freed. */
-char *wait_name(uint32_t system_call);
+/* "[in epoll_wait]" for a wait_number(). To be freed. */
+char *wait_name(uint32_t number);

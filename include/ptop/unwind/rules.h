@@ -12,8 +12,10 @@ enum rule_kind {
 	RULE_EXPRESSION,
 };
 
-struct saved_register {
-	int16_t number, cfa_offset;
+/* Packed, so that most rules fit a cache line. */
+struct __attribute__((packed)) saved_register {
+	int32_t cfa_offset;
+	uint8_t number;
 };
 
 struct rule {
@@ -23,8 +25,15 @@ struct rule {
 	uint8_t cfa_register;
 	uint8_t saved_count;
 	bool is_signal_frame;
-	struct saved_register saved[8]; /* the return address is one of them */
+	uint8_t link; /* the register that still holds the return address, or 0 */
+	struct saved_register saved[12]; /* otherwise that is the first of these, as pc */
 };
+
+static inline void rule_save(struct rule *rule, unsigned number, int64_t cfa_offset)
+{
+	rule->saved[rule->saved_count++] =
+	        (struct saved_register){(int32_t)cfa_offset, (uint8_t)number};
+}
 
 struct rules;
 

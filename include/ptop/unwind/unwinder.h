@@ -6,6 +6,7 @@
 #include "ptop/image/memory_map.h"
 #include "ptop/profile/sample.h"
 #include "ptop/unwind/architecture.h"
+#include "ptop/unwind/lost_link.h"
 #include "ptop/unwind/stack_memory.h"
 
 #define MAX_STACK_DEPTH 100000
@@ -32,9 +33,11 @@ struct recent_rule {
 struct unwinder {
 	/* One look finds most rules. A sampler wakes to cold caches, where each look is a miss. */
 	struct recent_rule recent[4096];
-	ARRAY(struct rules *) rules;  /* by module */
-	struct interner sized_frames; /* module and address, where fp had to be worked out */
+	ARRAY(struct rules *) rules;        /* by module */
+	ARRAY(const struct image *) images; /* those that have rules */
+	struct interner sized_frames;       /* module and address, where fp had to be worked out */
 	ARRAY(uint32_t) frame_sizes;
+	struct found_link links[251];
 	char *const *debug_directories;
 };
 

@@ -1,4 +1,4 @@
-#include "ptop/unwind/instruction.h"
+#include "ptop/unwind/x86_instruction.h"
 
 #define REX_W 8
 

@@ -1,9 +1,5 @@
 #include "ptop/unwind/code_shapes.h"
 
-#include "ptop/image/cursor.h"
-
-#include <sys/ucontext.h>
-
 #define LONGEST_CALL 7
 
 /* The length of an FF /2 instruction, from its ModRM and SIB bytes. */
@@ -16,7 +12,7 @@ static unsigned indirect_call_length(uint8_t modrm, uint8_t sib)
 	return 2U + (base == 4) + (mode == 1) + (mode == 2 || absolute ? 4 : 0);
 }
 
-bool code_follows_call(Elf *elf, uint64_t return_elf_addr, uint64_t *callee_elf_addr)
+static bool follows_call(Elf *elf, uint64_t return_elf_addr, uint64_t *callee_elf_addr)
 {
 	*callee_elf_addr = 0;
 	struct bytes code = elf_file_bytes_at(elf, return_elf_addr - LONGEST_CALL);
@@ -41,42 +37,51 @@ bool code_follows_call(Elf *elf, uint64_t return_elf_addr, uint64_t *callee_elf_
 	return false;
 }
 
+/* The tables tell a `mov %sp, %fp` from bytes that only look the same: it is where the frame's base
+ * moves to fp. */
+static bool follows_frame_setup(struct rules *rules, const struct architecture *architecture,
+                                uint64_t elf_addr, int64_t *depth)
+{
+	*depth = 0;
+	return bytes_number(elf_file_bytes_at(rules_elf(rules), elf_addr - 2), 0, 2) == 0xe589 &&
+	       rules_find(rules, architecture, elf_addr)->cfa_register == architecture->fp;
+}
+
 static bool starts_with(struct bytes code, const char *pattern, size_t size)
 {
 	return code.size >= size && memcmp(code.start, pattern, size) == 0;
 }
 
-uint64_t code_signal_context(Elf *elf, const struct architecture *architecture, uint64_t elf_addr)
+static uint64_t signal_context(Elf *elf, unsigned word_size, uint64_t elf_addr)
 {
 	static const struct {
-		uint16_t machine;
-		uint8_t context_offset, size;
+		uint8_t word_size, context_offset, size;
 		const char *code; /* loads the number of sigreturn or rt_sigreturn, and calls it */
 	} returns[] = {
-	        {EM_X86_64, offsetof(ucontext_t, uc_mcontext), 9, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"},
-	        {EM_386, 4, 8, "\x58\xb8\x77\0\0\0\xcd\x80"},
-	        {EM_386, 160, 7, "\xb8\xad\0\0\0\xcd\x80"},
+	        {8, 40, 9, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"},
+	        {4, 4, 8, "\x58\xb8\x77\0\0\0\xcd\x80"},
+	        {4, 160, 7, "\xb8\xad\0\0\0\xcd\x80"},
 	};
 	struct bytes code = elf_file_bytes_at(elf, elf_addr);
 	for (size_t i = 0; i < LENGTH(returns); i++)
-		if (returns[i].machine == architecture->machine &&
+		if (returns[i].word_size == word_size &&
 		    starts_with(code, returns[i].code, returns[i].size))
 			return returns[i].context_offset;
 	return 0;
 }
 
-bool code_starts_thread(Elf *elf, uint64_t return_elf_addr)
+static bool starts_thread(Elf *elf, uint64_t return_elf_addr)
 {
 	/* An indirect call, whose result goes straight to exit or pthread_exit. */
 	struct bytes code = elf_file_bytes_at(elf, return_elf_addr);
 	uint64_t callee;
 	return (starts_with(code, "\x89\xc7\xe8", 3) || starts_with(code, "\x48\x89\xc7\xe8", 4)) &&
-	       code_follows_call(elf, return_elf_addr, &callee) && !callee;
+	       follows_call(elf, return_elf_addr, &callee) && !callee;
 }
 
-bool code_follows_clone(Elf *elf, uint64_t elf_addr)
+static bool follows_clone(Elf *elf, uint64_t elf_addr)
 {
-	/* syscall; test %rax,%rax; jl error; jz child; ret */
+	/* glibc's syscall; test %rax,%rax; jl error; jz child; ret */
 	static const char before[] = "\x0f\x05\x48\x85\xc0\x7c", after[] = "\x74\x01\xc3";
 	const size_t span = sizeof before + sizeof after - 1;
 	for (uint64_t start = elf_addr; elf_addr - start < span; start--)
@@ -85,3 +90,12 @@ bool code_follows_clone(Elf *elf, uint64_t elf_addr)
 			                   sizeof after - 1);
 	return false;
 }
+
+const struct code_shapes x86_shapes = {
+        .read_effect = x86_effect_read,
+        .follows_call = follows_call,
+        .follows_frame_setup = follows_frame_setup,
+        .signal_context = signal_context,
+        .starts_thread = starts_thread,
+        .follows_clone = follows_clone,
+};

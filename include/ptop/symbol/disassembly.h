@@ -2,8 +2,10 @@
  * come from the mapped file, or for a saved profile from a file with the same build ID. */
 #pragma once
 
+#include "ptop/base/failure.h"
 #include "ptop/base/pool.h"
-#include "ptop/ui/view.h"
+#include "ptop/image/image.h"
+#include "ptop/profile/catalog.h"
 
 struct instruction {
 	uint64_t elf_addr;
@@ -18,7 +20,8 @@ struct disassembly {
 	struct pool texts;
 };
 
-/* Covers every symbol in which the function, real or inlined, has samples. */
-bool disassemble(struct disassembly *disassembly, const struct scene *scene, uint32_t function,
-                 struct failure *why);
+/* Covers every symbol in which the function, real or inlined, has samples. `images` are those of a
+ * live run, or NULL. */
+bool disassemble(struct disassembly *disassembly, const struct catalog *catalog, uint32_t function,
+                 struct image_set *images, char *const *debug_directories, struct failure *why);
 void disassembly_deinit(struct disassembly *disassembly);

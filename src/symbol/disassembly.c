@@ -1,4 +1,4 @@
-#include "ptop/ui/disassembly.h"
+#include "ptop/symbol/disassembly.h"
 
 void disassembly_deinit(struct disassembly *disassembly)
 {
@@ -8,6 +8,7 @@ void disassembly_deinit(struct disassembly *disassembly)
 
 #ifdef HAVE_CAPSTONE
 #include "ptop/base/interner.h"
+#include "ptop/base/text.h"
 #include "ptop/symbol/demangle.h"
 #include "ptop/symbol/module_reader.h"
 
@@ -23,7 +24,41 @@ void disassembly_deinit(struct disassembly *disassembly)
  */
 #define LOOK_UP(name) ((__typeof__(name) *)dlsym(decoder->library, #name))
 
+static bool x86_branches(const char *mnemonic)
+{
+	return mnemonic[0] == 'j' || strstr(mnemonic, "call") || strstr(mnemonic, "jmp");
+}
+
+static bool aarch64_branches(const char *mnemonic)
+{
+	return strcmp(mnemonic, "b") == 0 || strcmp(mnemonic, "bl") == 0 ||
+	       text_starts_with(mnemonic, "b.") || text_starts_with(mnemonic, "cb") ||
+	       text_starts_with(mnemonic, "tbz") || text_starts_with(mnemonic, "tbnz");
+}
+
+static const struct dialect {
+	uint16_t machine;
+	cs_arch architecture;
+	cs_mode mode;
+	cs_opt_value syntax;
+	bool (*branches)(const char *mnemonic);
+} dialects[] = {
+        {EM_X86_64, CS_ARCH_X86, CS_MODE_64, CS_OPT_SYNTAX_ATT, x86_branches},
+        {EM_386, CS_ARCH_X86, CS_MODE_32, CS_OPT_SYNTAX_ATT, x86_branches},
+        {EM_AARCH64, CS_ARCH_ARM64, CS_MODE_ARM, CS_OPT_SYNTAX_DEFAULT, aarch64_branches},
+};
+
+static const struct dialect *find_dialect(const struct image *image)
+{
+	for (size_t i = 0; image && i < LENGTH(dialects); i++)
+		if (dialects[i].machine == image->machine)
+			return &dialects[i];
+	return NULL;
+}
+
 struct decoder {
+	const struct dialect *dialect;
+	char *const *debug_directories;
 	void *library;
 	csh handle;
 	struct module_reader reader;
@@ -53,11 +88,11 @@ static char *name_target(struct decoder *decoder, uint64_t target, uint64_t own_
 
 static void add_instruction(struct decoder *decoder, const cs_insn *decoded, uint64_t start)
 {
-	bool branches = decoded->mnemonic[0] == 'j' || strstr(decoded->mnemonic, "call") ||
-	                strstr(decoded->mnemonic, "jmp");
+	/* AArch64 has the target last, and marks it as it does any number. */
+	const char *marked = strrchr(decoded->op_str, '#');
 	char *end;
-	uint64_t target = strtoull(decoded->op_str, &end, 16);
-	target = branches && !*end ? target : 0;
+	uint64_t target = strtoull(marked ? marked + 1 : decoded->op_str, &end, 16);
+	target = decoder->dialect->branches(decoded->mnemonic) && !*end ? target : 0;
 	AUTO_FREE char *name = target ? name_target(decoder, target, start) : string_copy("");
 	AUTO_FREE char *text = string_format("%-7s %s%s%s", decoded->mnemonic, decoded->op_str,
 	                                     *name ? " " : "", name);
@@ -102,58 +137,61 @@ static void add_symbols(struct decoder *decoder, const struct catalog *catalog, 
 	ARRAY_SORT(decoder->result->instructions, compare_leading_key);
 }
 
-static bool decode(struct decoder *decoder, const struct image *image, const struct scene *scene,
-                   uint32_t function, struct failure *why)
+static bool decode(struct decoder *decoder, const struct image *image,
+                   const struct catalog *catalog, uint32_t function, struct failure *why)
 {
 	AUTO_FREE char *library = string_format("libcapstone.so.%d", CS_API_MAJOR);
 	decoder->library = dlopen(library, RTLD_NOW);
 	if (!decoder->library ||
-	    LOOK_UP(cs_open)(CS_ARCH_X86, image->machine == EM_386 ? CS_MODE_32 : CS_MODE_64,
+	    LOOK_UP(cs_open)(decoder->dialect->architecture, decoder->dialect->mode,
 	                     &decoder->handle) != CS_ERR_OK)
 		return fail(why, 0, "Cannot load %s; install the package libcapstone-dev.",
 		            library);
-	LOOK_UP(cs_option)(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+	LOOK_UP(cs_option)(decoder->handle, CS_OPT_SYNTAX, decoder->dialect->syntax);
 	LOOK_UP(cs_option)(decoder->handle, CS_OPT_SKIPDATA, CS_OPT_ON);
 
-	module_reader_init(&decoder->reader, image, scene->debug_directories);
+	module_reader_init(&decoder->reader, image, decoder->debug_directories);
 	module_reader_prepare(&decoder->reader);
-	add_symbols(decoder, scene->window->catalog, function);
+	add_symbols(decoder, catalog, function);
 	module_reader_deinit(&decoder->reader);
 	LOOK_UP(cs_close)(&decoder->handle);
 	return decoder->result->instructions.count ||
 	       fail(why, 0, "The function's extent in the file is unknown.");
 }
 
-bool disassemble(struct disassembly *disassembly, const struct scene *scene, uint32_t function,
-                 struct failure *why)
+bool disassemble(struct disassembly *disassembly, const struct catalog *catalog, uint32_t function,
+                 struct image_set *images, char *const *debug_directories, struct failure *why)
 {
-	uint32_t number = scene->window->catalog->functions.items[function].module;
-	const struct module *module = &scene->window->catalog->modules.items[number];
+	uint32_t number = catalog->functions.items[function].module;
+	const struct module *module = &catalog->modules.items[number];
 	if (module->kind != MODULE_KIND_PROGRAM && module->kind != MODULE_KIND_LIBRARY)
 		return fail(why, 0, "Only code from a program or library file has assembly here.");
 
 	struct image_set found;
-	image_set_init(&found, scene->debug_directories);
+	image_set_init(&found, debug_directories);
 	const struct image *image =
-	        scene->images ? image_set_get(scene->images, number)
-	                      : image_set_add_file(&found, NULL, module->path,
-	                                           origin_open(NULL, module->path, REACH_OUR_OWN));
+	        images ? image_set_get(images, number)
+	               : image_set_add_file(&found, NULL, module->path,
+	                                    origin_open(NULL, module->path, REACH_OUR_OWN));
+	const struct dialect *dialect = find_dialect(image);
 	bool done;
-	if (!image || (image->machine != EM_X86_64 && image->machine != EM_386))
+	if (!dialect)
 		done = fail(why, 0, "Cannot read %s, which holds this code.", module->path);
 	else if (strcmp(image->build_id.hex, module->build_id) != 0 || image_is_stale(image))
 		done = fail(why, 0, "%s is not the build that was profiled.", module->path);
 	else
-		done = decode(&(struct decoder){.result = disassembly}, image, scene, function,
-		              why);
+		done = decode(&(struct decoder){.dialect = dialect,
+		                                .debug_directories = debug_directories,
+		                                .result = disassembly},
+		              image, catalog, function, why);
 	image_set_deinit(&found);
 	return done;
 }
 #else
-bool disassemble(struct disassembly *disassembly, const struct scene *scene, uint32_t function,
-                 struct failure *why)
+bool disassemble(struct disassembly *disassembly, const struct catalog *catalog, uint32_t function,
+                 struct image_set *images, char *const *debug_directories, struct failure *why)
 {
-	(void)disassembly, (void)scene, (void)function;
+	(void)disassembly, (void)catalog, (void)function, (void)images, (void)debug_directories;
 	return fail(why, 0,
 	            "This ptop was built without capstone; install libcapstone-dev and build it "
 	            "again.");
