@@ -62,6 +62,11 @@ bench: test-programs
 accuracy: ptop
 	$(srcdir)/tests/bench/accuracy .
 
+# A build in the source tree leaves these in tests/, which is packed whole.
+dist-hook:
+	cd $(distdir) && chmod -R u+w tests && rm -f $(check_PROGRAMS) && find tests \
+		\( -name '*.o' -o -name .deps -o -name .dirstamp -o -name __pycache__ \) -prune -exec rm -r {} +
+
 clean-local:
 	rm -rf bench-symbols
 
