@@ -22,17 +22,6 @@ static void measure(struct habit *habit, const struct entry *entry, double weigh
 		habit->in_node += weight;
 }
 
-static void each_entry(const struct window *window, struct habit *habits,
-                       void (*visit)(struct habit *, const struct entry *, double))
-{
-	ARRAY_EACH (slice, window->counts->slices) {
-		double factor = window_slice_factor(window, slice);
-		const struct entry *entries = &window->counts->entries.items[slice->first_entry];
-		for (uint32_t i = 0; factor > 0 && i < slice->entry_count; i++)
-			visit(&habits[entries[i].thread], &entries[i], entries[i].weight * factor);
-	}
-}
-
 static bool is_parked(const struct habit *habit)
 {
 	return habit->in_node > PARKED_SHARE * habit->weight;
@@ -52,8 +41,10 @@ void idle_mark_crowds(struct window *window)
 {
 	uint32_t thread_count = window->counts->threads.count;
 	AUTO_FREE struct habit *habits = allocate(thread_count, sizeof *habits);
-	each_entry(window, habits, vote);
-	each_entry(window, habits, measure);
+	for (struct entry_cursor at = window_entries(window); entry_cursor_next(&at);)
+		vote(&habits[at.entry->thread], at.entry, at.entry->weight * at.factor);
+	for (struct entry_cursor at = window_entries(window); entry_cursor_next(&at);)
+		measure(&habits[at.entry->thread], at.entry, at.entry->weight * at.factor);
 
 	AUTO_FREE double *parked_at = allocate(window->counts->nodes.count, sizeof *parked_at);
 	double longest_life = 0;
@@ -63,8 +54,6 @@ void idle_mark_crowds(struct window *window)
 
 	bool any_works = false;
 	for (uint32_t i = 0; i < thread_count; i++) {
-		if (window->left_out[i])
-			habits[i] = (struct habit){0};
 		if (is_parked(&habits[i]))
 			parked_at[habits[i].node] += heads_in_crowd(
 			        &habits[i], &window->counts->threads.items[i], longest_life);

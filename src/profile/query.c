@@ -146,22 +146,13 @@ static uint32_t entry_location(const struct window *window, const struct entry *
 static struct tally tally_threads(const struct window *window, bool by_function)
 {
 	struct tally tally = {0};
-	ARRAY_EACH (slice, window->counts->slices) {
-		double factor = window_slice_factor(window, slice);
-		const struct entry *entry = &window->counts->entries.items[slice->first_entry];
-		for (uint32_t left = factor > 0 ? slice->entry_count : 0; left > 0;
-		     left--, entry++) {
-			if (!window_includes(window, entry))
-				continue;
-			uint64_t key =
-			        by_function
-			                ? key_pair(entry->thread,
-			                           location_frames(window->catalog,
-			                                           entry_location(window, entry))
-			                                   ->function)
-			                : entry->thread;
-			add_to_row(&tally, key, entry_cost(entry, factor));
-		}
+	for (struct entry_cursor at = window_entries(window); entry_cursor_next(&at);) {
+		uint32_t function =
+		        location_frames(window->catalog, entry_location(window, at.entry))
+		                ->function;
+		add_to_row(&tally,
+		           by_function ? key_pair(at.entry->thread, function) : at.entry->thread,
+		           entry_cost(at.entry, at.factor));
 	}
 	return tally;
 }
@@ -183,10 +174,10 @@ double query_whole_run_percent(const struct window *window, uint32_t function)
 		is_inside[i] = location_is_in(window->catalog, i, function);
 
 	double sum = 0, inside = 0;
-	ARRAY_EACH (entry, window->counts->entries) {
-		double weight = window_includes(window, entry) ? entry->weight : 0;
-		sum += weight;
-		inside += is_inside[entry_location(window, entry)] ? weight : 0;
+	for (struct entry_cursor at = window_entries_between(window, 0, 0);
+	     entry_cursor_next(&at);) {
+		sum += at.entry->weight;
+		inside += is_inside[entry_location(window, at.entry)] ? at.entry->weight : 0;
 	}
 	return sum > 0 ? 100 * inside / sum : 0;
 }
@@ -219,25 +210,19 @@ void query_trends(const struct window *window, struct trends *trends, bool inner
 	ARRAY_RESIZE(trends->weights, trends->keys.keys.count * TREND_LENGTH);
 	AUTO_FREE struct trend_pair *pairs = find_trends(window->catalog, trends, innermost);
 
-	ARRAY_EACH (slice, window->counts->slices) {
-		int64_t age_ns = end_ns - (slice->start_ns + slice->end_ns) / 2;
-		if (age_ns < 0 || age_ns >= span_ns)
-			continue;
+	/* A slice goes to the stretch that holds its middle. */
+	for (struct entry_cursor at =
+	             window_entries_between(window, end_ns - span_ns + 1, end_ns + 1);
+	     entry_cursor_next(&at);) {
+		int64_t age_ns = end_ns - (at.slice->start_ns + at.slice->end_ns) / 2;
 		int64_t stretch = TREND_LENGTH - 1 - age_ns * TREND_LENGTH / span_ns;
-		const struct entry *entry = &window->counts->entries.items[slice->first_entry];
-		for (uint32_t left = slice->entry_count; left > 0; left--, entry++) {
-			if (!window_includes(window, entry))
-				continue;
-			uint32_t location =
-			        window->counts->nodes.items[taming_leaf(window, entry->node)]
-			                .location;
-			trends->sums[stretch] += (float)entry->weight;
-			for (size_t i = 0; i < LENGTH(pairs->indexes); i++)
-				if (pairs[location].indexes[i] != NONE)
-					trends->weights
-					        .items[pairs[location].indexes[i] * TREND_LENGTH +
-					               stretch] += (float)entry->weight;
-		}
+		uint32_t leaf = taming_leaf(window, at.entry->node);
+		const struct trend_pair *pair = &pairs[window->counts->nodes.items[leaf].location];
+		trends->sums[stretch] += (float)at.entry->weight;
+		for (size_t i = 0; i < LENGTH(pair->indexes); i++)
+			if (pair->indexes[i] != NONE)
+				trends->weights.items[pair->indexes[i] * TREND_LENGTH + stretch] +=
+				        (float)at.entry->weight;
 	}
 }
 

@@ -2,7 +2,6 @@
 
 #include "ptop/base/clock.h"
 #include "ptop/profile/idle.h"
-
 #include "ptop/profile/taming.h"
 
 #include <math.h>
@@ -11,36 +10,53 @@
 #define HALF_LIVES_KEPT 12
 #define Z_95 1.96
 
-double window_slice_factor(const struct window *window, const struct slice *slice)
+static double slice_factor(const struct entry_cursor *cursor, const struct slice *slice)
 {
 	int64_t middle_ns = slice->start_ns + (slice->end_ns - slice->start_ns) / 2;
-	if (middle_ns < window->lens.from_ns ||
-	    (window->lens.to_ns && middle_ns >= window->lens.to_ns))
+	if (middle_ns < cursor->from_ns || (cursor->to_ns && middle_ns >= cursor->to_ns))
 		return 0;
-	if (!window->lens.half_life_ns)
+	if (!cursor->half_life_ns)
 		return 1;
 
-	int64_t age_ns = MAX(window->counts->end_ns - slice->end_ns, 0);
-	double half_lives = (double)age_ns / (double)window->lens.half_life_ns;
+	int64_t age_ns = MAX(cursor->window->counts->end_ns - slice->end_ns, 0);
+	double half_lives = (double)age_ns / (double)cursor->half_life_ns;
 	return half_lives > HALF_LIVES_KEPT ? 0 : exp2(-half_lives);
 }
 
-bool window_includes(const struct window *window, const struct entry *entry)
+struct entry_cursor window_entries_between(const struct window *window, int64_t from_ns,
+                                           int64_t to_ns)
 {
-	return (window->lens.wall || entry->state == STATE_RUNNING) &&
-	       !window->left_out[entry->thread];
+	return (struct entry_cursor){.window = window, .from_ns = from_ns, .to_ns = to_ns};
 }
 
-static void add_slice(struct window *window, const struct slice *slice)
+struct entry_cursor window_entries(const struct window *window)
 {
-	double factor = window_slice_factor(window, slice);
-	for (uint32_t i = 0; factor > 0 && i < slice->entry_count; i++) {
-		const struct entry *entry = &window->counts->entries.items[slice->first_entry + i];
-		if (!window_includes(window, entry))
-			continue;
-		cost_add(&window->self[entry->node], entry_cost(entry, factor));
-		window->samples += entry->samples;
+	struct entry_cursor cursor =
+	        window_entries_between(window, window->lens.from_ns, window->lens.to_ns);
+	cursor.half_life_ns = window->lens.half_life_ns;
+	return cursor;
+}
+
+double window_slice_factor(const struct window *window, const struct slice *slice)
+{
+	struct entry_cursor cursor = window_entries(window);
+	return slice_factor(&cursor, slice);
+}
+
+bool entry_cursor_next_slice(struct entry_cursor *cursor)
+{
+	const struct counts *counts = cursor->window->counts;
+	for (ptrdiff_t next = cursor->slice ? cursor->slice - counts->slices.items + 1 : 0;
+	     next < counts->slices.count; next++) {
+		cursor->slice = &counts->slices.items[next];
+		cursor->factor = slice_factor(cursor, cursor->slice);
+		if (cursor->factor > 0 && cursor->slice->entry_count) {
+			cursor->entry = &counts->entries.items[cursor->slice->first_entry];
+			cursor->slice_end = cursor->entry + cursor->slice->entry_count;
+			return true;
+		}
 	}
+	return false;
 }
 
 static bool is_cut(const struct window *window, uint32_t location)
@@ -97,8 +113,10 @@ struct window *window_create(struct snapshot *snapshot, struct lens lens)
 		        !is_in_scope(&lens, thread);
 	if (lens.wall && lens.scope != SCOPE_THREAD)
 		idle_mark_crowds(window);
-	ARRAY_EACH (slice, snapshot->counts.slices)
-		add_slice(window, slice);
+	for (struct entry_cursor at = window_entries(window); entry_cursor_next(&at);) {
+		cost_add(&window->self[at.entry->node], entry_cost(at.entry, at.factor));
+		window->samples += at.entry->samples;
+	}
 	taming_apply(window);
 	sum_subtrees(window);
 	return window;
@@ -207,7 +225,6 @@ const char *window_why_empty(const struct window *window)
 
 bool window_is_mostly_waiting(const struct window *window)
 {
-
 	struct lens stretch = window_stretch(window);
 	int64_t end_ns = stretch.to_ns ? stretch.to_ns : window->counts->end_ns;
 	int64_t from_ns =

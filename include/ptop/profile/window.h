@@ -54,7 +54,36 @@ void window_destroy(struct window *window); /* accepts NULL */
 
 /* How much of a slice's weight counts: 0 outside the window, less than 1 when decayed. */
 double window_slice_factor(const struct window *window, const struct slice *slice);
-bool window_includes(const struct window *window, const struct entry *entry);
+
+static inline bool window_includes(const struct window *window, const struct entry *entry)
+{
+	return (window->lens.wall || entry->state == STATE_RUNNING) &&
+	       !window->left_out[entry->thread];
+}
+
+/* Goes through the entries that a window includes, oldest slice first. */
+struct entry_cursor {
+	const struct window *window;
+	int64_t from_ns, to_ns, half_life_ns; /* as in a lens */
+	const struct slice *slice;
+	double factor; /* of the slice */
+	const struct entry *entry, *slice_end;
+};
+
+struct entry_cursor window_entries(const struct window *window);
+/* The window's threads and states over another stretch of time, undecayed. */
+struct entry_cursor window_entries_between(const struct window *window, int64_t from_ns,
+                                           int64_t to_ns);
+bool entry_cursor_next_slice(struct entry_cursor *cursor);
+
+static inline bool entry_cursor_next(struct entry_cursor *cursor)
+{
+	while ((cursor->entry && ++cursor->entry < cursor->slice_end) ||
+	       entry_cursor_next_slice(cursor))
+		if (window_includes(cursor->window, cursor->entry))
+			return true;
+	return false;
+}
 
 /* The lens, with the range and decay of the window that a file was saved from. */
 struct lens window_stretch(const struct window *window);
