@@ -8,8 +8,8 @@
 #define HOT_SHARE 0.01
 #define HOT_SAMPLES 4
 /* The same for the whole of a module whose debug info is costly to open. */
-#define COSTLY_SHARE 0.3
-
+#define COSTLY_SHARE 0.5
+#define KERNEL_SHARE 0.3 /* lower, since its rows have no names until then */
 #define COSTLY_SAMPLES 60
 
 struct heat {
@@ -63,9 +63,9 @@ static void keep_hot(struct resolver *resolver, struct heat *heats, double sum)
 	}
 	for (uint32_t i = 0; i < catalog->functions.count; i++) {
 		uint32_t module = catalog->functions.items[i].module;
-
+		double costly_share = module == MODULE_KERNEL ? KERNEL_SHARE : COSTLY_SHARE;
 		if (!exceeds(heats[i], HOT_SHARE * sum, HOT_SAMPLES) ||
-		    (!exceeds(modules[module], COSTLY_SHARE * sum, COSTLY_SAMPLES) &&
+		    (!exceeds(modules[module], costly_share * sum, COSTLY_SAMPLES) &&
 		     resolver_is_costly(resolver, module)))
 			heats[i].weight = 0;
 	}
@@ -103,7 +103,7 @@ bool detailer_run(struct detailer *detailer, struct resolver *resolver,
 
 	for (uint32_t i = detailer->all_done_below; i < resolver->book.catalog.locations.count;
 	     i++) {
-		if (now_ns() >= deadline_ns)
+		if (!resolver->book.catalog.locations.items[i].detailed && now_ns() >= deadline_ns)
 			return false;
 		if (resolver_detail(resolver, i) && i == detailer->all_done_below)
 			detailer->all_done_below++;
