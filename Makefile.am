@@ -81,6 +81,7 @@ libptop_a_SOURCES = \
 	src/base/random.c \
 	src/base/seccomp.c \
 	src/base/short_name.c \
+	src/base/sort.c \
 	src/base/text.c \
 	src/base/thread.c \
 	src/cli/batch.c \

@@ -49,28 +49,3 @@ void *array_extend(void *items, uint32_t *capacity, uint32_t count, uint32_t wan
 		memset((char *)items + count * size, 0, (wanted - count) * size);
 	return items;
 }
-
-void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-	if (count > 1)
-		qsort(items, count, size, compare);
-}
-
-uint32_t array_rank(const void *items, uint32_t count, size_t size, uint64_t key)
-{
-	uint32_t low = 0;
-	for (uint32_t high = count; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		const void *item = (const char *)items + middle * size;
-		if (*(const uint64_t *)item <= key)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-int compare_leading_key(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
-}

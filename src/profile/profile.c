@@ -141,7 +141,6 @@ static struct entry *find_entry(struct profile *profile, const struct sample *sa
 
 void profile_add(struct profile *profile, const struct sample *sample)
 {
-
 	struct entry *entry = find_entry(profile, sample);
 	double weight = (double)sample->weight;
 	entry->weight += weight;

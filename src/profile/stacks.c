@@ -22,6 +22,16 @@ static bool node_is_at(const struct stacks *stacks, uint32_t node, struct addres
 	return known.elf_addr == address.elf_addr && known.module == address.module;
 }
 
+static uint32_t intern_child(struct stacks *stacks, uint32_t parent, struct address address)
+{
+	/* A node's first child mostly came right after it, and is then found without hashing. */
+	uint32_t next = parent + 1;
+	if (next < stacks->nodes.keys.count && key_high(stacks->nodes.keys.items[next]) == parent &&
+	    node_is_at(stacks, next, address))
+		return next;
+	return interner_add(&stacks->nodes, key_pair(parent, intern_location(stacks, address)));
+}
+
 uint32_t stacks_intern(struct stacks *stacks, const struct address *frames, uint32_t depth)
 {
 	/* Successive stacks share most of their frames, and those need no look-up. */
@@ -33,8 +43,7 @@ uint32_t stacks_intern(struct stacks *stacks, const struct address *frames, uint
 	ARRAY_RESIZE(stacks->last_path, depth);
 	uint32_t node = level ? stacks->last_path.items[level - 1] : NONE;
 	for (; level < depth; level++) {
-		uint32_t location = intern_location(stacks, frames[depth - 1 - level]);
-		node = interner_add(&stacks->nodes, key_pair(node, location));
+		node = intern_child(stacks, node, frames[depth - 1 - level]);
 		stacks->last_path.items[level] = node;
 	}
 	return node;

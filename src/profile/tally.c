@@ -1,24 +1,23 @@
 #include "ptop/profile/tally.h"
 
-/* A frame on the path from a root to the node in hand. */
-struct visit {
-	const struct frame *frame;
-	uint32_t row;
-	uint32_t end; /* of its node's subtree */
+struct row_state {
+	uint32_t counted_until; /* the end of the last subtree added to `total` */
+	uint32_t owned_by;      /* the last node added to `own`, plus 1 */
 };
 
-struct row_state {
-	uint32_t on_path;
-	uint32_t owned_by; /* the last node added to `own`, plus 1 */
+/* A run of `level_rows`. Most locations have one frame, whose row stands here instead. */
+struct location_rows {
+	uint32_t first_or_row, count;
 };
 
 struct walk {
 	const struct window *window;
 	struct tally_rule rule;
 	struct tally tally;
-	ARRAY(struct visit) path;
 	ARRAY(struct row_state) states;
-	uint32_t *frame_rows; /* by frame: its row + 2, so that 0 is unknown and 1 is NONE */
+	struct location_rows *location_rows; /* when the rule ignores callers */
+	ARRAY(uint32_t) level_rows;
+	uint32_t *innermost_rows; /* by node, when it does not */
 };
 
 static uint32_t find_row(struct walk *walk, const struct step *step)
@@ -35,84 +34,97 @@ static uint32_t find_row(struct walk *walk, const struct step *step)
 	return row;
 }
 
-static uint32_t recall_row(struct walk *walk, const struct step *step)
+static inline void charge(struct walk *walk, uint32_t index, uint32_t node, bool is_innermost)
 {
-	if (!walk->frame_rows)
-		return find_row(walk, step);
-
-	uint32_t *known = &walk->frame_rows[step->location->first_frame + step->level];
-	if (!*known)
-		*known = find_row(walk, step) + 2;
-	return *known - 2;
-}
-
-static void charge(struct walk *walk, uint32_t index, const struct step *step)
-{
+	if (index == NONE)
+		return;
 	struct tally_row *row = &walk->tally.rows.items[index];
 	struct row_state *state = &walk->states.items[index];
-	struct cost self = walk->window->self[step->node];
+	if (node >= state->counted_until) {
+		cost_add(&row->total, walk->window->total[node]);
+		state->counted_until = walk->window->counts->nodes.items[node].end;
+	}
 
-	if (state->on_path++ == 0)
-		cost_add(&row->total, walk->window->total[step->node]);
+	struct cost self = walk->window->self[node];
 	if (self.weight <= 0)
 		return;
-	if (state->owned_by != step->node + 1)
+	if (state->owned_by != node + 1)
 		cost_add(&row->own, self);
-	state->owned_by = step->node + 1;
-	if (step->level + 1 == step->location->frame_count)
+	state->owned_by = node + 1;
+	if (is_innermost)
 		cost_add(&row->self, self);
 }
 
-static void enter(struct walk *walk, uint32_t index)
+static struct step first_step(const struct catalog *catalog, uint32_t location)
 {
-	const struct stack_node *node = &walk->window->counts->nodes.items[index];
-	const struct catalog *catalog = walk->window->catalog;
-	struct step step = {
-	        .location = &catalog->locations.items[node->location],
-	        .frame = location_frames(catalog, node->location),
-	        .caller = walk->path.count ? ARRAY_LAST(walk->path).frame : NULL,
-	        .caller_row = walk->path.count ? ARRAY_LAST(walk->path).row : NONE,
-	        .node = index,
-	};
-	for (; step.level < step.location->frame_count; step.level++) {
-		uint32_t row = recall_row(walk, &step);
-		if (row == NONE && walk->frame_rows) { /* nothing below depends on it */
-			step.frame++;
-			continue;
-		}
-		if (row != NONE)
-			charge(walk, row, &step);
-		ARRAY_PUSH(walk->path, {step.frame, row, node->end});
-		step.caller = step.frame++;
-		step.caller_row = row;
-	}
+	return (struct step){.location = &catalog->locations.items[location],
+	                     .frame = location_frames(catalog, location),
+	                     .caller_row = NONE};
 }
 
-static void leave_until(struct walk *walk, uint32_t index)
+static void enter_from_caller(struct walk *walk, uint32_t index)
 {
-	for (; walk->path.count && ARRAY_LAST(walk->path).end <= index; walk->path.count--)
-		if (ARRAY_LAST(walk->path).row != NONE)
-			walk->states.items[ARRAY_LAST(walk->path).row].on_path--;
+	const struct stack_node *nodes = walk->window->counts->nodes.items;
+	struct step step = first_step(walk->window->catalog, nodes[index].location);
+	uint32_t parent = nodes[index].parent;
+	if (parent != NONE) {
+		step.caller = location_innermost(walk->window->catalog, nodes[parent].location);
+		step.caller_row = walk->innermost_rows[parent];
+	}
+	for (; step.level < step.location->frame_count; step.level++) {
+		step.caller_row = find_row(walk, &step);
+		step.caller = step.frame++;
+		charge(walk, step.caller_row, index, step.level + 1 == step.location->frame_count);
+	}
+	walk->innermost_rows[index] = step.caller_row;
+}
+
+static struct location_rows find_location_rows(struct walk *walk, uint32_t location)
+{
+	struct step step = first_step(walk->window->catalog, location);
+	if (step.location->frame_count == 1)
+		return (struct location_rows){find_row(walk, &step), 1};
+	struct location_rows rows = {walk->level_rows.count, step.location->frame_count};
+	for (; step.level < rows.count; step.level++, step.frame++)
+		ARRAY_PUSH(walk->level_rows, find_row(walk, &step));
+	return rows;
+}
+
+static void enter_alone(struct walk *walk, uint32_t index)
+{
+	uint32_t location = walk->window->counts->nodes.items[index].location;
+	struct location_rows *rows = &walk->location_rows[location];
+	if (!rows->count)
+		*rows = find_location_rows(walk, location);
+	const uint32_t *by_level = rows->count == 1 ? &rows->first_or_row
+	                                            : &walk->level_rows.items[rows->first_or_row];
+	for (uint32_t level = 0; level < rows->count; level++)
+		charge(walk, by_level[level], index, level + 1 == rows->count);
 }
 
 struct tally tally_create(const struct window *window, struct tally_rule rule)
 {
 	struct walk walk = {.window = window, .rule = rule};
 	ARRAY_RESIZE(walk.states, 0);
+	ARRAY_RESIZE(walk.level_rows, 0);
 	ARRAY_RESIZE(walk.tally.rows, 0);
 	if (rule.ignores_callers)
-		walk.frame_rows = allocate(window->catalog->frames.count, sizeof(uint32_t));
+		walk.location_rows =
+		        allocate(window->catalog->locations.count, sizeof *walk.location_rows);
+	else
+		walk.innermost_rows = allocate(window->counts->nodes.count, sizeof(uint32_t));
 
 	for (uint32_t index = 0; index < window->counts->nodes.count;) {
-		if (window->total[index].weight <= 0) {
+		if (window->total[index].weight <= 0)
 			index = window->counts->nodes.items[index].end;
-			continue;
-		}
-		leave_until(&walk, index);
-		enter(&walk, index++);
+		else if (rule.ignores_callers)
+			enter_alone(&walk, index++);
+		else
+			enter_from_caller(&walk, index++);
 	}
-	free(walk.frame_rows);
-	ARRAY_FREE(walk.path);
+	free(walk.location_rows);
+	free(walk.innermost_rows);
+	ARRAY_FREE(walk.level_rows);
 	ARRAY_FREE(walk.states);
 	return walk.tally;
 }

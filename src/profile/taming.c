@@ -121,7 +121,8 @@ void taming_apply(struct window *window)
 	window->catalog = &window->tamed->catalog;
 	if (taming.fold_libraries)
 		fold_libraries(window, window->tamed);
-	merge_functions(window->tamed, taming);
+	if (taming.grouping != GROUP_FUNCTIONS || taming.merge_templates)
+		merge_functions(window->tamed, taming);
 }
 
 void taming_release(struct tamed *tamed)

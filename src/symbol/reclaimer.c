@@ -2,6 +2,8 @@
 
 #include "ptop/image/sweep.h"
 
+#include <malloc.h>
+
 #define LEAST_GROWTH 4096 /* in locations, between looks for unused ones */
 
 void reclaimer_take_retired(struct reclaimer *reclaimer, struct image_set *images)
@@ -55,6 +57,7 @@ static void forget_unused(struct reclaimer *reclaimer, struct resolver *resolver
 	if (known - used > known / 8) {
 		stacks_keep_locations(stacks, marked);
 		resolver_keep(resolver, marked);
+		malloc_trim(0); /* what was freed lies between what stays */
 		known = used;
 	}
 	reclaimer->next_look = known + MAX(known / 4, LEAST_GROWTH);

@@ -222,6 +222,27 @@ TEST(ever_new_program_names_stay_within_the_limit_on_threads)
 	profile_deinit(&profile);
 }
 
+TEST(sorting_by_key_keeps_equal_keys_in_order)
+{
+	struct random random = random_seeded(1);
+	for (unsigned shift = 0; shift <= 56; shift += 4) {
+		struct keyed {
+			uint64_t key, place;
+		} items[1000];
+		uint64_t sum = 0;
+		for (uint64_t i = 0; i < LENGTH(items); i++)
+			items[i] = (struct keyed){
+			        (uint64_t)random_between(&random, 0, 256) << shift, i};
+		array_sort(items, LENGTH(items), sizeof *items, compare_leading_key);
+		for (const struct keyed *item = items + 1; item < items + LENGTH(items); item++) {
+			assert_true(item[-1].key < item->key ||
+			            (item[-1].key == item->key && item[-1].place < item->place));
+			sum += item->place;
+		}
+		assert_int_equal(sum + items->place, 999 * 1000 / 2);
+	}
+}
+
 TEST(diff_tells_change_from_noise)
 {
 	struct snapshot *run = toy_run();
@@ -256,6 +277,7 @@ int main(void)
 	                intervals_hold_the_truth_19_times_in_20_under_decay_and_unequal_weights),
 	        cmocka_unit_test(a_parked_crowd_is_left_out_unless_nothing_else_runs),
 	        cmocka_unit_test(ever_new_program_names_stay_within_the_limit_on_threads),
+	        cmocka_unit_test(sorting_by_key_keeps_equal_keys_in_order),
 	        cmocka_unit_test(diff_tells_change_from_noise),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,7 +7,7 @@
 
 struct interner {
 	ARRAY(uint64_t) keys;
-	uint32_t *slots; /* a key's number + 1, or 0 */
+	uint32_t *slots; /* a tag, and a key's number + 1; or 0 */
 	unsigned slot_bits;
 };
 

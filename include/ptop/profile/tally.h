@@ -12,7 +12,6 @@ struct step {
 	const struct frame *caller; /* NULL at a root */
 	uint32_t caller_row;        /* or NONE */
 	uint32_t level;             /* 0 for a real function, 1 for a call inlined in it... */
-	uint32_t node;
 };
 
 #define TALLY_SKIP UINT64_MAX
