@@ -150,9 +150,11 @@ libptop_a_SOURCES = \
 	src/sample/perf.c \
 	src/sample/perf_counter.c \
 	src/sample/perf_events.c \
-	src/sample/perf_period.c \
+	src/sample/perf_pace.c \
+	src/sample/perf_plan.c \
 	src/sample/perf_records.c \
 	src/sample/perf_rings.c \
+	src/sample/perf_solo.c \
 	src/sample/queue.c \
 	src/sample/refusal.c \
 	src/sample/sampler.c \
@@ -298,9 +300,11 @@ noinst_HEADERS = \
 	include/ptop/sample/mend.h \
 	include/ptop/sample/perf_counter.h \
 	include/ptop/sample/perf_events.h \
-	include/ptop/sample/perf_period.h \
+	include/ptop/sample/perf_pace.h \
+	include/ptop/sample/perf_plan.h \
 	include/ptop/sample/perf_records.h \
 	include/ptop/sample/perf_rings.h \
+	include/ptop/sample/perf_solo.h \
 	include/ptop/sample/queue.h \
 	include/ptop/sample/refusal.h \
 	include/ptop/sample/sampler.h \

@@ -32,6 +32,11 @@ static int64_t thread_owed_ns(struct thread *thread)
 	return thread->times.cpu_ns - account->base_ns - account->accounted_ns;
 }
 
+void ledger_forgive(struct thread *thread)
+{
+	ledger_account(thread)->base_ns += thread_owed_ns(thread);
+}
+
 static bool push(struct ledger *ledger, struct sample sample, const struct address *frames,
                  uint32_t depth)
 {
@@ -212,7 +217,7 @@ void ledger_open(struct ledger *ledger)
 		total_ns += account->total_ns;
 	}
 	EACH_THREAD (thread, ledger->target)
-		ledger_account(thread)->base_ns += thread_owed_ns(thread);
+		ledger_forgive(thread);
 	ledger->settled_ns = now_ns();
 	ledger->charged_ns = ledger->accounted_ns;
 	ledger->base_ns = total_ns + ledger->retired_ns - ledger->charged_ns;
@@ -368,7 +373,7 @@ static void settle_time(struct ledger *ledger, bool final)
 			explain_by_losses(ledger, thread_label_of(thread->process, thread),
 			                  MIN(thread_owed_ns(thread),
 			                      ledger->charged_ns - ledger->accounted_ns));
-			ledger_account(thread)->base_ns += thread_owed_ns(thread);
+			ledger_forgive(thread);
 			continue;
 		}
 		settle_thread(ledger, thread, final);
@@ -384,7 +389,9 @@ static void settle_time(struct ledger *ledger, bool final)
 	int64_t unseen_ns =
 	        explain_by_losses(ledger, label_for_anyone(ledger), owed_ns - pending_ns);
 	if (unseen_ns > slack_ns)
-		add_row(ledger, ledger->first, MARKER_SHORT_LIVED, unseen_ns - slack_ns / 2);
+		add_row(ledger, ledger->first,
+		        ledger->sees_some ? MARKER_NOT_SAMPLED : MARKER_SHORT_LIVED,
+		        unseen_ns - slack_ns / 2);
 
 	/* Samples outrun the clocks where a hypervisor steals time, and the clocks lag a little. */
 	owed_ns = ledger->charged_ns - ledger->accounted_ns;

@@ -20,13 +20,7 @@ static bool arm_task(struct perf_events *events, const struct perf_rings *rings,
 {
 	interner_add(&events->armed, (uint32_t)tid);
 	ARRAY_EACH (ring, rings->rings) {
-		int descriptor = perf_open(&events->attributes, tid, ring->cpu);
-		if (descriptor < 0 && errno == EMFILE) {
-			fail(why, 0,
-			     "ran out of file descriptors: it takes two for each thread and CPU");
-			return suggest(why,
-			               "raise ulimit -Hn, pick one thread with -t, or run as root");
-		}
+		int descriptor = perf_open(&events->attributes, tid, (*ring)->cpu);
 		/* Once one thread has been armed, a refusal is about this task: a set-uid child. */
 		if (descriptor < 0 &&
 		    (errno == ESRCH || (errno == EACCES && events->descriptors.count)))
@@ -36,7 +30,7 @@ static bool arm_task(struct perf_events *events, const struct perf_rings *rings,
 
 		uint64_t id = 0;
 		ARRAY_PUSH(events->descriptors, descriptor);
-		if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) < 0 ||
+		if (ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, (*ring)->descriptor) < 0 ||
 		    ioctl(descriptor, PERF_EVENT_IOC_ID, &id) < 0)
 			return fail(why, errno, "cannot join an event to its buffer");
 		*ARRAY_SLOT(events->roots, interner_add(&events->ids, id)) = tid;
@@ -59,15 +53,24 @@ bool perf_events_arm(struct perf_events *events, const struct perf_rings *rings,
 			continue;
 		if (!arm_task(events, rings, thread->tid, why))
 			return false;
-		++*added;
+		if (++*added == PERF_BATCH)
+			break;
 	}
 	return true;
 }
 
+bool perf_events_close_batch(struct perf_events *events)
+{
+	uint32_t batch = MIN(events->descriptors.count, PERF_BATCH);
+	for (uint32_t i = 0; i < batch; i++)
+		close(events->descriptors.items[--events->descriptors.count]);
+	return batch > 0;
+}
+
 void perf_events_close(struct perf_events *events)
 {
-	ARRAY_EACH (descriptor, events->descriptors)
-		close(*descriptor);
+	while (perf_events_close_batch(events))
+		continue;
 	ARRAY_FREE(events->descriptors);
 	ARRAY_FREE(events->roots);
 	interner_deinit(&events->armed);

@@ -7,7 +7,7 @@
 #include <sys/sysmacros.h>
 
 #define PREFETCHED (4 * KIB)
-#define CUTS_BEFORE_STOPS 3 /* among a thread's last 64 samples */
+#define CUTS_BEFORE_STOPS 2 /* among a thread's last 32 samples */
 
 /* Layouts are those of perf_event_open(2). */
 struct sample_record {
@@ -48,26 +48,19 @@ struct lost_record {
 	uint64_t id, count;
 };
 
-struct perf_thread {
-	pid_t root; /* a thread can inherit events and be armed too; only one set counts */
-	uint64_t cpus;
-	uint64_t recent_cuts;
-	int64_t carried_ns;
-	ARRAY(int64_t) periods; /* by CPU: the one now running, in frequency mode */
-};
-
 static void release_thread(void *data)
 {
 	ARRAY_FREE(((struct perf_thread *)data)->periods);
 }
 
-static struct perf_thread *perf_thread(struct thread *thread)
+struct perf_thread *perf_thread(struct thread *thread)
 {
 	return ATTACHED(thread, SLOT_PERF, struct perf_thread, release_thread);
 }
 
-void perf_reader_change_clock(struct perf_reader *reader, int64_t old_period_ns)
+void perf_reader_change_clock(struct perf_reader *reader)
 {
+	int64_t old_period_ns = (int64_t)reader->clock->attributes.sample_period;
 	EACH_THREAD (thread, reader->sampling->target) {
 		struct perf_thread *state = perf_thread(thread);
 		if (!reader->sampling->ledger.sees_all)
@@ -76,18 +69,27 @@ void perf_reader_change_clock(struct perf_reader *reader, int64_t old_period_ns)
 		state->periods.count = 0;
 		state->cpus = 0;
 	}
-	reader->samples = 0;
-	reader->outgrown = false;
 }
 
-static bool is_own_event(const struct perf_reader *reader, struct thread *thread, pid_t root)
+/* Returns the settings of the event that took the sample, or NULL if it is one to drop. */
+static const struct perf_event_attr *find_source(const struct perf_reader *reader,
+                                                 const struct perf_ring *ring,
+                                                 struct thread *thread, uint64_t id)
 {
+	const struct perf_events *clock = reader->clock;
+	if (ring->tid)
+		return !thread || perf_thread(thread)->ring == ring ? &ring->attributes : NULL;
+	uint32_t event = interner_find(&clock->ids, id);
+	if (event == NONE || !thread)
+		return event == NONE ? NULL : &clock->attributes;
+
 	struct perf_thread *state = perf_thread(thread);
+	pid_t root = clock->roots.items[event];
 	if (!state->root)
-		state->root = interner_find(&reader->clock->armed, (uint32_t)thread->tid) == NONE
+		state->root = interner_find(&clock->armed, (uint32_t)thread->tid) == NONE
 		                      ? root
 		                      : thread->tid;
-	return state->root == root;
+	return state->root == root ? &clock->attributes : NULL;
 }
 
 static void add_kernel_frames(struct stack *stack, const struct sample_stacks *record)
@@ -133,79 +135,78 @@ static bool add_user_frames(struct perf_reader *reader, struct process *process,
 		__builtin_prefetch(memory.bytes + at);
 	unwind(&sampling->unwinder, &process->map, registers, &memory, stack);
 	reader->deepest = MAX(reader->deepest, MIN(stack->bytes_used, copy_size));
-	reader->outgrown |= stack->end == UNWIND_OUT_OF_STACK && memory.size == copy_size;
-	return stack->end == UNWIND_OUT_OF_STACK &&
-	       (memory.size < copy_size ||
-	        reader->clock->attributes.sample_stack_user == reader->largest_copy);
+	if (stack->end != UNWIND_OUT_OF_STACK)
+		return false;
+	reader->outgrown += memory.size == reader->clock->attributes.sample_stack_user;
+	return memory.size < copy_size || copy_size >= reader->largest_copy;
 }
 
 static void note_sample(struct perf_reader *reader, struct thread *thread, int cpu, bool cut)
 {
 	struct perf_thread *state = perf_thread(thread);
-	state->cpus |= UINT64_C(1) << cpu % 64;
+	state->cpus |= UINT64_C(1) << (unsigned)cpu % 64;
+	state->samples++;
 	state->recent_cuts = state->recent_cuts << 1 | cut;
-	if (cut && __builtin_popcountll(state->recent_cuts) >= CUTS_BEFORE_STOPS) {
+	if (cut && __builtin_popcount(state->recent_cuts) >= CUTS_BEFORE_STOPS) {
 		state->recent_cuts = 0;
 		stops_adopt(reader->sampling, thread, reader->largest_copy);
 	}
 }
 
-static void add_tick(struct perf_reader *reader, struct process *process, struct thread *thread,
-                     int64_t time_ns)
+static int64_t time_in_sample(const struct perf_event_attr *source, struct thread *thread)
 {
-	int64_t period_ns = (int64_t)reader->clock->attributes.sample_period;
-	int64_t carried_ns = thread ? MIN(perf_thread(thread)->carried_ns, period_ns / 8) : 0;
-	ledger_add_tick(&reader->sampling->ledger, process, thread, &reader->sampling->stack,
-	                time_ns, period_ns + carried_ns);
-	if (thread)
-		perf_thread(thread)->carried_ns -= carried_ns;
+	int64_t period_ns = (int64_t)source->sample_period;
+	if (!thread)
+		return period_ns;
+	int64_t carried_ns = MIN(perf_thread(thread)->carried_ns, period_ns / 8);
+	perf_thread(thread)->carried_ns -= carried_ns;
+	return period_ns + carried_ns;
 }
 
 /* In frequency mode, a software event's sample gives the period that it starts, not the one that
  * it ends. */
-static int64_t events_in_sample(const struct perf_reader *reader, struct thread *thread,
+static int64_t events_in_sample(const struct perf_event_attr *source, struct thread *thread,
                                 const struct sample_record *record, int cpu)
 {
-	const struct perf_event_attr *attributes = &reader->clock->attributes;
-	int64_t period = (int64_t)(attributes->freq ? record->rest[0] : attributes->sample_period);
-	if (!attributes->freq || attributes->type != PERF_TYPE_SOFTWARE || !thread)
+	int64_t period = (int64_t)(source->freq ? record->rest[0] : source->sample_period);
+	if (!source->freq || source->type != PERF_TYPE_SOFTWARE || !thread)
 		return period;
-	int64_t *running = ARRAY_SLOT(perf_thread(thread)->periods, (uint32_t)cpu);
+	int64_t *running = ARRAY_SLOT(perf_thread(thread)->periods, (uint32_t)MAX(cpu, 0));
 	int64_t ended = *running ? *running : period;
 	*running = period;
 	return ended;
 }
 
-static void read_sample(struct perf_reader *reader, const struct sample_record *record, int cpu)
+static void read_sample(struct perf_reader *reader, const struct sample_record *record,
+                        const struct perf_ring *ring)
 {
 	struct sampling *sampling = reader->sampling;
 	struct process *process = target_process(sampling->target, (pid_t)record->pid);
-	uint32_t event = process ? interner_find(&reader->clock->ids, record->id) : NONE;
-	if (event == NONE || process->awaits_exec)
+	if (!process || process->awaits_exec || reader->is_starting)
 		return;
 	struct thread *thread = target_thread(sampling->target, (pid_t)record->tid);
-	if (thread && (stops_have_adopted(thread) ||
-	               !is_own_event(reader, thread, reader->clock->roots.items[event])))
+	const struct perf_event_attr *source = find_source(reader, ring, thread, record->id);
+	if (!source || (thread && stops_have_adopted(thread)))
 		return;
 
-	sampling->stack.frames.count = 0;
-	const struct sample_stacks *stacks =
-	        (const void *)(record->rest + reader->clock->attributes.freq);
-	add_kernel_frames(&sampling->stack, stacks);
+	struct stack *stack = &sampling->stack;
+	const struct sample_stacks *stacks = (const void *)(record->rest + source->freq);
+	stack->frames.count = 0;
+	add_kernel_frames(stack, stacks);
 	bool cut = add_user_frames(reader, process, stacks);
-	if (!sampling->stack.frames.count)
-		stack_push_marker(&sampling->stack, MARKER_KERNEL);
+	if (!stack->frames.count)
+		stack_push_marker(stack, MARKER_KERNEL);
 
+	bool is_time = event_is_time(&sampling->ledger.event);
+	if (is_time)
+		ledger_add_tick(&sampling->ledger, process, thread, stack, (int64_t)record->time,
+		                time_in_sample(source, thread));
+	else
+		ledger_add_events(&sampling->ledger, process, thread, stack, (int64_t)record->time,
+		                  events_in_sample(source, thread, record, ring->cpu));
 	reader->samples++;
-	if (!event_is_time(&sampling->ledger.event)) {
-		ledger_add_events(&sampling->ledger, process, thread, &sampling->stack,
-		                  (int64_t)record->time,
-		                  events_in_sample(reader, thread, record, cpu));
-		return;
-	}
-	add_tick(reader, process, thread, (int64_t)record->time);
-	if (thread)
-		note_sample(reader, thread, cpu, cut);
+	if (thread) /* a stop samples time, and cannot stand in for an event */
+		note_sample(reader, thread, ring->cpu, cut && is_time);
 }
 
 static void read_birth(struct target *target, const struct task_record *record)
@@ -256,7 +257,7 @@ static void read_end(struct target *target, const struct task_record *record)
 		target_end_thread(target, thread);
 }
 
-void perf_read_record(const struct perf_event_header *record, int64_t time_ns, int cpu,
+void perf_read_record(const struct perf_event_header *record, const struct perf_ring *ring,
                       void *context)
 {
 	struct perf_reader *reader = context;
@@ -264,7 +265,7 @@ void perf_read_record(const struct perf_event_header *record, int64_t time_ns, i
 	const void *body = record;
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		read_sample(reader, body, cpu);
+		read_sample(reader, body, ring);
 		break;
 	case PERF_RECORD_FORK:
 		read_birth(target, body);
@@ -276,13 +277,23 @@ void perf_read_record(const struct perf_event_header *record, int64_t time_ns, i
 		read_name(target, body);
 		break;
 	case PERF_RECORD_MMAP2:
-		read_mapping(target, body, time_ns);
+		read_mapping(target, body, (int64_t)ring->next_time);
 		break;
 	case PERF_RECORD_LOST:
-		reader->sampling->ledger.lost += ((const struct lost_record *)body)->count;
+		/* A loss is told only when there is room again. */
+		if (!reader->is_starting && ring->tail > ring->start)
+			reader->sampling->ledger.lost += ((const struct lost_record *)body)->count;
 		reader->lost_news = true;
 		break;
 	default:
 		break;
 	}
+}
+
+void perf_reader_begin(struct perf_reader *reader, struct perf_rings *rings)
+{
+	perf_rings_drain(rings, NEVER, perf_read_record, reader);
+	ARRAY_EACH (ring, rings->rings)
+		(*ring)->start = (*ring)->tail;
+	reader->is_starting = false;
 }

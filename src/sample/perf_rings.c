@@ -2,6 +2,7 @@
 
 #include "ptop/base/clock.h"
 #include "ptop/base/file.h"
+#include "ptop/sample/perf_plan.h"
 
 #include <errno.h>
 #include <string.h>
@@ -14,7 +15,6 @@
 #define ALL_RINGS_SIZE (4 * MIB) /* for each kHz */
 #define MOST_FOR_RINGS (64 * MIB)
 #define FREE_RING (512 * KIB) /* what the kernel grants each user for each CPU */
-#define SMALLEST_RING (16 * KIB)
 #define LARGEST_RECORD (64 * KIB)
 
 struct perf_event_attr perf_common_attributes(uint64_t software_event)
@@ -37,129 +37,186 @@ int perf_open(struct perf_event_attr *attributes, pid_t tid, int cpu)
 	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static size_t mapped_size(const struct perf_rings *rings)
+void perf_rings_init(struct perf_rings *rings)
 {
-	return rings->size + (size_t)getpagesize();
-}
-
-static void unmap_rings(struct perf_rings *rings)
-{
-	ARRAY_EACH (ring, rings->rings) {
-		if (ring->page)
-			munmap(ring->page, mapped_size(rings));
-		close(ring->descriptor);
-	}
-	ARRAY_FREE(rings->rings);
-}
-
-/* A ring belongs to an event on ptop itself, so that it outlives every thread of the target. */
-static bool map_rings(struct perf_rings *rings, struct failure *why)
-{
-	struct perf_event_attr owner = perf_common_attributes(PERF_COUNT_SW_DUMMY);
-	owner.disabled = 1;
-	owner.watermark = 1;
-	owner.wakeup_watermark = (uint32_t)(rings->size / 2);
-
-	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-		int descriptor = perf_open(&owner, 0, cpu);
-		if (descriptor < 0 && errno == ENODEV)
-			continue; /* offline */
-		if (descriptor < 0)
-			return fail(why, errno, "perf_event_open");
-
-		struct perf_ring *ring =
-		        ARRAY_PUSH(rings->rings, {.cpu = cpu, .descriptor = descriptor});
-		void *page = mmap(NULL, mapped_size(rings), PROT_READ | PROT_WRITE, MAP_SHARED,
-		                  descriptor, 0);
-		if (page == MAP_FAILED) {
-			fail(why, 0, "no locked memory is left for sample buffers");
-			return suggest(why, "raise ulimit -l, or end another profiler");
-		}
-		ring->page = page;
-		epoll_ctl(rings->epoll, EPOLL_CTL_ADD, descriptor,
-		          &(struct epoll_event){.events = EPOLLIN});
-	}
-	return rings->rings.count > 0 || fail(why, ENODEV, "perf_event_open");
-}
-
-bool perf_rings_open(struct perf_rings *rings, int64_t period_ns, struct failure *why)
-{
-	size_t budget = ALL_RINGS_SIZE * (size_t)MAX(MILLISECOND / period_ns, 1);
-	*rings = (struct perf_rings){.size = MOST_FOR_RINGS,
-	                             .epoll = epoll_create1(EPOLL_CLOEXEC),
+	*rings = (struct perf_rings){.epoll = epoll_create1(EPOLL_CLOEXEC),
 	                             .joined = allocate(LARGEST_RECORD, 1)};
-	while (rings->size > FREE_RING &&
-	       rings->size * (size_t)sysconf(_SC_NPROCESSORS_ONLN) > MIN(budget, MOST_FOR_RINGS))
-		rings->size /= 2;
-
-	for (; !map_rings(rings, why); rings->size /= 2) {
-		unmap_rings(rings);
-		if (why->error || rings->size == SMALLEST_RING)
-			return false;
-	}
-	return true;
 }
 
-void perf_rings_close(struct perf_rings *rings)
+void perf_rings_deinit(struct perf_rings *rings)
 {
-	unmap_rings(rings);
+	perf_rings_clear(rings);
+	ARRAY_FREE(rings->rings);
+	ARRAY_FREE(rings->unread);
 	close_pointee(&rings->epoll);
 	free(rings->joined);
 }
 
-/* Records are 8-byte aligned, so a single word never wraps. */
-static const void *data_at(const struct perf_rings *rings, const struct perf_ring *ring,
-                           uint64_t position)
+struct perf_ring *perf_rings_add(struct perf_rings *rings, struct perf_event_attr attributes,
+                                 pid_t tid, int cpu, size_t size)
 {
-	return (const char *)ring->page + getpagesize() + (position & (rings->size - 1));
+	/* The rest of the ring is for the time that ptop takes to get a CPU. */
+	attributes.watermark = 1;
+	attributes.wakeup_watermark = (uint32_t)(size > QUIET_RING ? size * 3 / 8 : 1);
+	int descriptor = perf_open(&attributes, tid, cpu);
+	if (descriptor < 0)
+		return NULL;
+	void *page = mmap(NULL, perf_ring_footprint(size), PROT_READ | PROT_WRITE, MAP_SHARED,
+	                  descriptor, 0);
+	if (page == MAP_FAILED) {
+		close(descriptor);
+		errno = ENOMEM;
+		return NULL;
+	}
+
+	struct perf_ring *ring = NEW(struct perf_ring);
+	*ring = (struct perf_ring){.attributes = attributes,
+	                           .tid = tid,
+	                           .cpu = cpu,
+	                           .descriptor = descriptor,
+	                           .size = size,
+	                           .page = page};
+	epoll_ctl(rings->epoll, EPOLL_CTL_ADD, descriptor,
+	          &(struct epoll_event){.events = EPOLLIN | EPOLLET, .data.ptr = ring});
+	return *ARRAY_PUSH(rings->rings, ring);
 }
 
-/* The time follows the thread in a sample, and ends every other record. */
-static void peek_time(const struct perf_rings *rings, struct perf_ring *ring)
+void perf_rings_remove(struct perf_rings *rings, struct perf_ring *ring)
+{
+	uint32_t index = rings->rings.count - 1;
+	while (rings->rings.items[index] != ring)
+		index--;
+	rings->rings.items[index] = ARRAY_LAST(rings->rings);
+	rings->rings.count--;
+	epoll_ctl(rings->epoll, EPOLL_CTL_DEL, ring->descriptor, NULL);
+	munmap(ring->page, perf_ring_footprint(ring->size));
+	close(ring->descriptor);
+	free(ring);
+}
+
+void perf_rings_clear(struct perf_rings *rings)
+{
+	while (rings->rings.count)
+		perf_rings_remove(rings, ARRAY_LAST(rings->rings));
+}
+
+bool perf_rings_refuse_memory(struct failure *why)
+{
+	fail(why, 0, "no locked memory is left for sample buffers");
+	return suggest(why, "raise ulimit -l, or end another profiler");
+}
+
+/* A ring belongs to an event on ptop itself, so that it outlives every thread of the target.
+ * Returns 0 or an errno. */
+static int add_cpus(struct perf_rings *rings, size_t size)
+{
+	struct perf_event_attr owner = perf_common_attributes(PERF_COUNT_SW_DUMMY);
+	owner.disabled = 1;
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++)
+		if (!perf_rings_add(rings, owner, 0, cpu, size) && errno != ENODEV) /* offline */
+			return errno;
+	return rings->rings.count ? 0 : ENODEV;
+}
+
+bool perf_rings_add_cpus(struct perf_rings *rings, int64_t period_ns, struct failure *why)
+{
+	size_t budget = ALL_RINGS_SIZE * (size_t)MAX(MILLISECOND / period_ns, 1);
+	size_t size = MOST_FOR_RINGS;
+	while (size > FREE_RING &&
+	       size * (size_t)sysconf(_SC_NPROCESSORS_ONLN) > MIN(budget, MOST_FOR_RINGS))
+		size /= 2;
+
+	for (int error; (error = add_cpus(rings, size)); size /= 2) {
+		perf_rings_clear(rings);
+		if (error != ENOMEM)
+			return fail(why, error, "perf_event_open");
+		if (size == MAX(16 * KIB, (size_t)getpagesize()))
+			return perf_rings_refuse_memory(why);
+	}
+	return true;
+}
+
+void perf_rings_acknowledge(struct perf_rings *rings)
+{
+	struct epoll_event ready[64];
+	int count = epoll_wait(rings->epoll, ready, LENGTH(ready), 0);
+	for (int i = 0; i < count; i++)
+		((struct perf_ring *)ready[i].data.ptr)->hung_up |=
+		        (ready[i].events & EPOLLHUP) != 0;
+}
+
+static uint64_t read_head(const struct perf_ring *ring)
+{
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+bool perf_ring_is_empty(const struct perf_ring *ring)
+{
+	return read_head(ring) == ring->tail;
+}
+
+/* Records are 8-byte aligned, so a single word never wraps. */
+static const void *data_at(const struct perf_ring *ring, uint64_t position)
+{
+	return (const char *)ring->page + getpagesize() + (position & (ring->size - 1));
+}
+
+/* The time follows the thread in a sample, and only the id follows it in other records. */
+static void peek_time(struct perf_ring *ring)
 {
 	ring->next_time = UINT64_MAX;
 	if (ring->tail == ring->head)
 		return;
-	const struct perf_event_header *header = data_at(rings, ring, ring->tail);
-	uint64_t offset = header->type == PERF_RECORD_SAMPLE ? 16 : header->size - 8U;
-	if (header->type == PERF_RECORD_LOST || header->type == PERF_RECORD_THROTTLE ||
-	    header->type == PERF_RECORD_UNTHROTTLE)
-		ring->next_time = 0; /* any event may write these, so their tails differ */
-	else
-		ring->next_time = *(const uint64_t *)data_at(rings, ring, ring->tail + offset);
+	const struct perf_event_header *header = data_at(ring, ring->tail);
+	uint64_t offset = header->type == PERF_RECORD_SAMPLE ? 16 : header->size - 16U;
+	ring->next_time = *(const uint64_t *)data_at(ring, ring->tail + offset);
 }
 
 static const struct perf_event_header *whole_record(struct perf_rings *rings,
                                                     const struct perf_ring *ring)
 {
-	const struct perf_event_header *header = data_at(rings, ring, ring->tail);
-	size_t before_end = rings->size - (ring->tail & (rings->size - 1));
+	const struct perf_event_header *header = data_at(ring, ring->tail);
+	size_t before_end = ring->size - (ring->tail & (ring->size - 1));
 	if (header->size <= before_end)
 		return header;
 	memcpy(rings->joined, header, before_end);
-	memcpy((char *)rings->joined + before_end, data_at(rings, ring, 0),
-	       header->size - before_end);
+	memcpy((char *)rings->joined + before_end, data_at(ring, 0), header->size - before_end);
 	return (const struct perf_event_header *)rings->joined;
+}
+
+static void sift_down(struct perf_rings *rings, uint32_t parent)
+{
+	struct perf_ring **heap = rings->unread.items, *sinking = heap[parent];
+	for (uint32_t child; (child = 2 * parent + 1) < rings->unread.count; parent = child) {
+		child += child + 1 < rings->unread.count &&
+		         heap[child + 1]->next_time < heap[child]->next_time;
+		if (sinking->next_time <= heap[child]->next_time)
+			break;
+		heap[parent] = heap[child];
+	}
+	heap[parent] = sinking;
 }
 
 void perf_rings_drain(struct perf_rings *rings, int64_t until_ns, perf_visitor *visit,
                       void *context)
 {
-	ARRAY_EACH (ring, rings->rings) {
-		ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-		peek_time(rings, ring);
+	rings->unread.count = 0;
+	ARRAY_EACH (each, rings->rings) {
+		(*each)->head = read_head(*each);
+		peek_time(*each);
+		if ((*each)->next_time <= (uint64_t)until_ns)
+			ARRAY_PUSH(rings->unread, *each);
 	}
-	for (;;) {
-		struct perf_ring *earliest = rings->rings.items;
-		ARRAY_EACH (ring, rings->rings)
-			earliest = ring->next_time < earliest->next_time ? ring : earliest;
-		if (!earliest || earliest->next_time > (uint64_t)until_ns)
-			return;
+	for (uint32_t parent = rings->unread.count / 2; parent-- > 0;)
+		sift_down(rings, parent);
 
-		const struct perf_event_header *record = whole_record(rings, earliest);
-		visit(record, (int64_t)earliest->next_time, earliest->cpu, context);
-		earliest->tail += record->size;
-		__atomic_store_n(&earliest->page->data_tail, earliest->tail, __ATOMIC_RELEASE);
-		peek_time(rings, earliest);
+	while (rings->unread.count && rings->unread.items[0]->next_time <= (uint64_t)until_ns) {
+		struct perf_ring *ring = rings->unread.items[0];
+		const struct perf_event_header *record = whole_record(rings, ring);
+		visit(record, ring, context);
+		ring->tail += record->size;
+		__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+		peek_time(ring);
+		sift_down(rings, 0);
 	}
 }

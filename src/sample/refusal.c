@@ -45,6 +45,8 @@ bool refusal_explain_perf(struct failure *why, const struct target *target)
 {
 	if (why->error == ENOSYS || why->error == ENOENT)
 		return fail(why, 0, "this kernel has no perf_event");
+	if (why->error == EMFILE)
+		return suggest(why, "raise ulimit -Hn, or pick one thread with -t");
 	if (why->error != EACCES && why->error != EPERM)
 		return false;
 

@@ -9,6 +9,7 @@
 #define ACTIVE_NS (SECOND / 4)
 #define RESCAN_NS SECOND
 #define GLANCE_NS (8 * MILLISECOND)
+#define CROWD 64
 #define REST_PER_WORK 100 /* so that a sweep or a scan takes 1% of a core at most */
 
 static void add_children(struct target *target, pid_t parent, const struct pid_list *threads)
@@ -38,6 +39,20 @@ static void scan_thread(struct target *target, struct process *process, pid_t ti
 	thread->ended = stat.state == 'Z' || stat.state == 'X';
 }
 
+/* A thread has to run to start a child. The first thread takes over those of threads that end. */
+static void keep_possible_parents(const struct target *target, const struct process *process,
+                                  struct pid_list *list)
+{
+	uint32_t kept = 0;
+	pid_t first = process_live_tid(process);
+	ARRAY_EACH (tid, list->pids) {
+		const struct thread *thread = target_thread(target, *tid);
+		if (*tid == first || (thread && thread->active_at_ns >= target->scanned_at_ns))
+			list->pids.items[kept++] = *tid;
+	}
+	list->pids.count = kept;
+}
+
 static void scan_process(struct target *target, struct process *process, int64_t now)
 {
 	struct pid_list listed = {0};
@@ -56,6 +71,8 @@ static void scan_process(struct target *target, struct process *process, int64_t
 		    !thread_read_times(thread, now))
 			target_end_thread(target, thread);
 
+	if (listed.pids.count > CROWD)
+		keep_possible_parents(target, process, &listed);
 	if (!target->only_tid)
 		add_children(target, process->pid, &listed);
 	ARRAY_FREE(listed.pids);

@@ -1,6 +1,7 @@
 #include "ptop/sample/event.h"
 
-#include "ptop/sample/perf_period.h"
+#include "ptop/sample/perf_pace.h"
+#include "ptop/sample/perf_plan.h"
 #include "unit.h"
 
 static void assert_event(const char *given, const char *name, uint32_t type, uint64_t config)
@@ -47,12 +48,53 @@ TEST(event_periods_share_no_factor_with_short_cycles)
 	}
 }
 
+static const struct perf_limits large_machine = {
+        .cpus = 128, .descriptors = 4096 * 3 / 4, .locked = 64 * MIB};
+
+static size_t locked_by(struct solo_plan plan)
+{
+	return plan.busy * perf_ring_footprint(plan.busy_ring) +
+	       plan.quiet * perf_ring_footprint(QUIET_RING);
+}
+
+TEST(a_thousand_threads_on_128_cpus_each_get_a_ring)
+{
+	assert_false(perf_plan_can_open(&large_machine, 1000));
+	assert_false(perf_plan_can_keep(&large_machine, 1000));
+	for (uint32_t busy = 0; busy <= 1000; busy++) {
+		struct solo_plan plan = perf_plan_solo(&large_machine, 1000, busy);
+		assert_int_equal(plan.busy, busy);
+		assert_int_equal(plan.busy + plan.quiet, 1000);
+		assert_true(locked_by(plan) <= large_machine.locked);
+		assert_true(busy > 128 || plan.busy_ring >= 256 * KIB);
+	}
+}
+
+TEST(no_plan_exceeds_its_limits)
+{
+	struct random random = random_seeded(2);
+	for (uint32_t round = 0; round < 10000; round++) {
+		struct perf_limits limits = {(uint64_t)random_between(&random, 1, 512),
+		                             (uint64_t)random_between(&random, 1, 5000),
+		                             (size_t)random_between(&random, 0, 64 * MIB)};
+		uint32_t threads = (uint32_t)random_between(&random, 0, 20000);
+		uint32_t busy =
+		        (uint32_t)random_between(&random, 0, threads / (round % 100 + 1) + 1);
+		struct solo_plan plan = perf_plan_solo(&limits, threads, busy);
+		assert_true(locked_by(plan) <= limits.locked);
+		assert_true(plan.busy + plan.quiet <= MIN(threads, limits.descriptors));
+		assert_int_equal(plan.busy_ring & (plan.busy_ring - 1), 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(names_give_the_kernels_numbers),
 	        cmocka_unit_test(other_words_are_refused),
 	        cmocka_unit_test(event_periods_share_no_factor_with_short_cycles),
+	        cmocka_unit_test(a_thousand_threads_on_128_cpus_each_get_a_ring),
+	        cmocka_unit_test(no_plan_exceeds_its_limits),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

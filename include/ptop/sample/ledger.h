@@ -40,6 +40,7 @@ struct ledger {
 	int64_t period_ns;
 	struct coverage coverage;
 	bool sees_all; /* the clock runs on CPUs, not threads, so a thread's count is only chance */
+	bool sees_some; /* some threads have no clock, so time can go unseen in any of them */
 	int64_t base_ns, retired_ns, charged_ns, accounted_ns;
 	int64_t user_ns, thread_rows_ns, rows_ns;
 	int64_t correction_ns;
@@ -67,6 +68,8 @@ void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct 
 
 /* For a thread that will have no more samples: what it still owes goes to MARKER_NOT_SAMPLED. */
 void ledger_write_off(struct ledger *ledger, struct thread *thread);
+/* What the thread owes so far will count as unseen time of the whole target. */
+void ledger_forgive(struct thread *thread);
 /* Reads the clocks, writes rows for what is missing, and drops the processes that are gone. */
 void ledger_settle(struct ledger *ledger, bool final);
 

@@ -17,7 +17,11 @@ struct perf_events {
 	ARRAY(pid_t) roots;    /* by id: the thread that the event was opened on */
 };
 
-/* Opens events on the threads that have none yet, and counts those in *added. */
+/* Work is done in batches of threads or descriptors, so that rings can be read in between. */
+#define PERF_BATCH 64U
+
+/* Opens events on a batch of the threads that have none yet, and counts those in *added. */
 bool perf_events_arm(struct perf_events *events, const struct perf_rings *rings,
                      const struct target *target, uint32_t *added, struct failure *why);
+bool perf_events_close_batch(struct perf_events *events); /* false when none were left */
 void perf_events_close(struct perf_events *events);
