@@ -6,15 +6,23 @@
 
 #define SMALLEST_BRANCH 0.0005
 
-struct builder {
-	struct call_tree tree;
-	struct interner steps; /* (node, function) */
-	ARRAY(uint32_t) destinations;
+/* The nodes from the root down to one of them. No function stands on it twice. */
+struct trail {
+	uint32_t end;
+	uint32_t *places; /* by function: its node on the trail, or 0 */
 };
 
-static struct builder builder_create(void)
+struct builder {
+	struct call_tree tree;
+	struct interner steps; /* (node, function), for all children but a node's newest */
+	ARRAY(uint32_t) destinations;
+	struct trail trail;
+};
+
+static struct builder builder_create(const struct window *window)
 {
-	struct builder builder = {0};
+	struct builder builder = {
+	        .trail.places = allocate(window->catalog->functions.count, sizeof(uint32_t))};
 	ARRAY_PUSH(builder.tree.nodes, {.function = NONE, .parent = NONE});
 	return builder;
 }
@@ -23,6 +31,7 @@ static struct call_tree builder_finish(struct builder *builder)
 {
 	interner_deinit(&builder->steps);
 	ARRAY_FREE(builder->destinations);
+	free(builder->trail.places);
 	return builder->tree;
 }
 
@@ -41,32 +50,62 @@ static uint32_t add_child(struct call_tree *tree, uint32_t parent, uint32_t func
 	return tree->nodes.count - 1;
 }
 
+/* Most nodes have one child, and those need no table. */
+static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t function)
+{
+	uint32_t newest = builder->tree.nodes.items[parent].first_child;
+	if (!newest)
+		return add_child(&builder->tree, parent, function);
+	uint32_t newest_function = builder->tree.nodes.items[newest].function;
+	if (newest_function == function)
+		return newest;
+
+	uint32_t step = interner_find(&builder->steps, key_pair(parent, function));
+	if (step != NONE)
+		return builder->destinations.items[step];
+	interner_add(&builder->steps, key_pair(parent, newest_function));
+	ARRAY_PUSH(builder->destinations, newest);
+	return add_child(&builder->tree, parent, function);
+}
+
+/* A parent's number is below its children's, so the greater of two nodes is not above the other. */
+static void move_trail(struct trail *trail, const struct call_node *nodes, uint32_t end)
+{
+	uint32_t fork = trail->end;
+	for (uint32_t other = end; fork != other;) {
+		if (fork < other) {
+			other = nodes[other].parent;
+		} else {
+			trail->places[nodes[fork].function] = 0;
+			fork = nodes[fork].parent;
+		}
+	}
+	for (uint32_t node = end; node != fork; node = nodes[node].parent)
+		trail->places[nodes[node].function] = node;
+	trail->end = end;
+}
+
 /* Where a function leads from a node: back up to where it already stands, or to a child. */
 static uint32_t follow(struct builder *builder, uint32_t from, uint32_t function)
 {
-	uint32_t step = interner_add(&builder->steps, key_pair(from, function));
-	if (step < builder->destinations.count)
-		return builder->destinations.items[step];
-
-	uint32_t node = from;
-	while (node && builder->tree.nodes.items[node].function != function)
-		node = builder->tree.nodes.items[node].parent;
-	if (node)
-		builder->tree.nodes.items[node].recursive = true;
-	return *ARRAY_PUSH(builder->destinations,
-	                   node ? node : add_child(&builder->tree, from, function));
+	move_trail(&builder->trail, builder->tree.nodes.items, from);
+	uint32_t above = builder->trail.places[function];
+	if (!above)
+		return find_child(builder, from, function);
+	builder->tree.nodes.items[above].recursive = true;
+	return above;
 }
 
 struct call_tree call_tree_top_down(const struct window *window)
 {
-	struct builder builder = builder_create();
+	struct builder builder = builder_create(window);
 	const struct stack_node *stacks = window->counts->nodes.items;
 	AUTO_FREE uint32_t *reached = allocate(window->counts->nodes.count, sizeof *reached);
-	for (uint32_t i = 0; i<window->counts->nodes.count; i = window->total[i].weight> 0
-	                             ? i + 1
-	                             : stacks[i].end) {
-		if (window->total[i].weight <= 0)
+	for (uint32_t i = 0; i < window->counts->nodes.count; i++) {
+		if (window->total[i].weight <= 0) {
+			i = stacks[i].end - 1;
 			continue;
+		}
 		reached[i] = stacks[i].parent == NONE ? 0 : reached[stacks[i].parent];
 		for (const struct frame *frame =
 		             location_frames(window->catalog, stacks[i].location);
@@ -85,9 +124,9 @@ struct call_tree call_tree_top_down(const struct window *window)
 
 /* One stack, being read from its leaf to its root. */
 struct climber {
+	uint64_t node;
 	uint32_t leaf, stack;
 	uint32_t frames_left; /* at that stack node's location */
-	uint32_t node;
 };
 
 /* Moves to the next frame that is not on the climber's path yet. False at the root. */
@@ -105,8 +144,8 @@ static bool climb(struct builder *builder, const struct window *window, struct c
 		}
 		const struct frame *frames =
 		        location_frames(window->catalog, stacks[climber->stack].location);
-		uint32_t node =
-		        follow(builder, climber->node, frames[--climber->frames_left].function);
+		uint32_t node = follow(builder, (uint32_t)climber->node,
+		                       frames[--climber->frames_left].function);
 		if (node <= climber->node)
 			continue;
 		struct call_node *reached = &builder->tree.nodes.items[node];
@@ -119,22 +158,23 @@ static bool climb(struct builder *builder, const struct window *window, struct c
 
 struct call_tree call_tree_bottom_up(const struct window *window)
 {
-	struct builder builder = builder_create();
+	struct builder builder = builder_create(window);
 	builder.tree.nodes.items->total = window->sum;
 	ARRAY(struct climber) climbers = {0};
 	for (uint32_t i = 0; i < window->counts->nodes.count; i++)
 		if (window->self[i].weight > 0)
 			ARRAY_PUSH(climbers,
-			           {i, i,
+			           {0, i, i,
 			            window->catalog->locations
 			                    .items[window->counts->nodes.items[i].location]
-			                    .frame_count,
-			            0});
+			                    .frame_count});
 
 	/* All climb one level at a time, so that a branch's weight is known before it is followed.
 	 */
 	while (climbers.count) {
 		uint32_t kept = 0;
+		ARRAY_SORT(climbers,
+		           compare_leading_key); /* so that the trail has little to move */
 		ARRAY_EACH (climber, climbers)
 			if (builder.tree.nodes.items[climber->node].total.weight >=
 			            SMALLEST_BRANCH * window->sum.weight &&
