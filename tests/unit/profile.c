@@ -233,6 +233,7 @@ TEST(sorting_by_key_keeps_equal_keys_in_order)
 		for (uint64_t i = 0; i < LENGTH(items); i++)
 			items[i] = (struct keyed){
 			        (uint64_t)random_between(&random, 0, 256) << shift, i};
+		array_sort(items, 16 * shift, sizeof *items, compare_leading_key);
 		array_sort(items, LENGTH(items), sizeof *items, compare_leading_key);
 		for (const struct keyed *item = items + 1; item < items + LENGTH(items); item++) {
 			assert_true(item[-1].key < item->key ||
