@@ -1,5 +1,9 @@
 #include "ptop/profile/catalog.h"
 
+#include "ptop/base/text.h"
+
+#include <string.h>
+
 struct shared_texts *shared_texts_create(void)
 {
 	struct shared_texts *texts = NEW(struct shared_texts);
@@ -25,6 +29,18 @@ void catalog_copy(struct catalog *to, const struct catalog *from)
 	ARRAY_COPY(to->files, from->files);
 	ARRAY_COPY(to->frames, from->frames);
 	ARRAY_COPY(to->locations, from->locations);
+}
+
+bool path_is_system(const char *path)
+{
+	return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib") ||
+	       text_starts_with(path, "/lib") || text_starts_with(path, "/rustc/") ||
+	       text_starts_with(path, "[vdso") || strstr(path, "/include/c++/");
+}
+
+bool module_is_system_library(const struct module *module)
+{
+	return module->kind == MODULE_KIND_LIBRARY && path_is_system(module->path);
 }
 
 const struct module *catalog_file_module(const struct catalog *catalog, uint32_t file)

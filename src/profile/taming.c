@@ -13,21 +13,13 @@ struct tamed {
 	uint32_t *leaves; /* by node; NULL unless libraries are folded */
 };
 
-static bool is_system_path(const char *path)
-{
-	return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib") ||
-	       text_starts_with(path, "/lib") || text_starts_with(path, "/rustc/") ||
-	       text_starts_with(path, "[vdso") || strstr(path, "/include/c++/");
-}
-
 static bool is_library_function(const struct catalog *catalog, uint32_t number)
 {
 	const struct function *function = &catalog->functions.items[number];
 	const struct module *module = &catalog->modules.items[function->module];
-	if (module->kind == MODULE_KIND_KERNEL ||
-	    (module->kind == MODULE_KIND_LIBRARY && is_system_path(module->path)))
+	if (module->kind == MODULE_KIND_KERNEL || module_is_system_library(module))
 		return true;
-	return function->file != NONE && is_system_path(catalog->files.items[function->file]);
+	return function->file != NONE && path_is_system(catalog->files.items[function->file]);
 }
 
 /* Returns, by location, whether any frame is the program's own; those after the last such go. */

@@ -7,9 +7,9 @@
 /* The least share of recent time, and the least samples, that make a function worth the work. */
 #define HOT_SHARE 0.01
 #define HOT_SAMPLES 4
-/* The same for the whole of a module whose debug info is costly to open. */
-#define COSTLY_SHARE 0.5
-#define KERNEL_SHARE 0.3 /* lower, since its rows have no names until then */
+/* The same for the whole of a module whose debug info is costly to open. A system library's is
+ * never worth it: its rows have names already, and its lines are seldom the question. */
+#define COSTLY_SHARE 0.3
 #define COSTLY_SAMPLES 60
 
 struct heat {
@@ -63,10 +63,10 @@ static void keep_hot(struct resolver *resolver, struct heat *heats, double sum)
 	}
 	for (uint32_t i = 0; i < catalog->functions.count; i++) {
 		uint32_t module = catalog->functions.items[i].module;
-		double costly_share = module == MODULE_KERNEL ? KERNEL_SHARE : COSTLY_SHARE;
+		bool deserves_cost = exceeds(modules[module], COSTLY_SHARE * sum, COSTLY_SAMPLES) &&
+		                     !module_is_system_library(&catalog->modules.items[module]);
 		if (!exceeds(heats[i], HOT_SHARE * sum, HOT_SAMPLES) ||
-		    (!exceeds(modules[module], costly_share * sum, COSTLY_SAMPLES) &&
-		     resolver_is_costly(resolver, module)))
+		    (!deserves_cost && resolver_is_costly(resolver, module)))
 			heats[i].weight = 0;
 	}
 }

@@ -116,9 +116,12 @@ static struct module_state *find_module(struct resolver *resolver, uint32_t numb
 
 	state->is_held = state->image && image_set_hold(resolver->images, state->image);
 	state->is_file = state->is_held && !state->image->is_jit;
-	if (state->is_file)
+	if (state->is_file) {
 		module_reader_init(&state->reader, state->image,
 		                   resolver->images->debug_directories);
+		elf_file_release_pages(
+		        state->reader.elf); /* few of its symbols will be read again */
+	}
 	*ARRAY_SLOT(resolver->book.catalog.modules, number) =
 	        describe_module(&resolver->book, number, state->image);
 	update_hint(resolver, number, state);
