@@ -92,6 +92,19 @@ has_begun() {
 	[ "$(cat "/proc/$1/comm" 2>/dev/null)" = "${2:0:15}" ]
 }
 
+cpu_ticks() {
+	awk '{ print $14 + $15 }' "/proc/$1/stat"
+}
+
+has_run_until() {
+	(($(cpu_ticks "$1") >= $2))
+}
+
+# let_run PID TICKS: waits until it has used that many more hundredths of a second of CPU.
+let_run() {
+	eventually has_run_until "$1" $(($(cpu_ticks "$1") + $2))
+}
+
 assert_equal() {
 	[ "$1" = "$2" ] || fail "${3:-value}: got '$1', wanted '$2'"
 }
@@ -139,6 +152,11 @@ assert_near() {
 # assert_share FILE NAME TRUTH [self|total]
 assert_share() {
 	(assert_near "$(share "$1" "$2" "${4:-total}")" "$3" "$(jq .samples "$1")" "$2") || fail "$(summarize "$1")"
+}
+
+# assert_all_under FILE NAME: that function is on the stack all the time, but for lost samples.
+assert_all_under() {
+	assert_share "$1" "$2" "$(jq -n "100 - $(share "$1" '[lost]')")"
 }
 
 # truth FILE NAME: what a workload printed as the true share.

@@ -63,11 +63,3 @@ finish_steady() {
 	wait "$TARGET"
 	assert_contains steady.txt '^right$'
 }
-
-cpu_ticks() {
-	awk '{ print $14 + $15 }' "/proc/$1/stat"
-}
-
-has_run_until() {
-	(($(cpu_ticks "$1") >= $2))
-}

@@ -76,10 +76,6 @@ is_stopped() {
 	! grep -h '^State:' /proc/"$1"/task/*/status | grep -qv 'T (stopped)'
 }
 
-let_run() {
-	eventually has_run_until "$1" $(($(cpu_ticks "$1") + $2))
-}
-
 job_control() {
 	local ticks
 	start_target "$(workload harm/steady)" >steady.txt

@@ -21,7 +21,7 @@ test_launched_program_shows_inlined_callees_and_lines() {
 	"$PTOP" -o out.json -- "$(workload inlined)" 1.5
 	assert_inlined_split out.json
 	assert_share out.json step 80
-	assert_share out.json _start 100
+	assert_all_under out.json _start
 	local samples
 	samples=$(jq .samples out.json)
 	assert_near "$(line_share out.json "$(line_of 'BURN(50000)')" self)" 50 "$samples" "collide's line"
@@ -71,7 +71,7 @@ test_several_pids_by_number_one_by_name_one_thread() {
 
 test_after_and_duration_pick_a_stretch_and_let_the_program_finish() {
 	"$PTOP" --after 1.7 --duration 0.5 -o out.json -- "$(workload phases)" 3 >said
-	assert_share out.json solve 100
+	assert_all_under out.json solve
 	assert_contains said 'truth solve'
 }
 

@@ -31,6 +31,10 @@ screen_samples() {
 	grep -oE '[0-9,]+ samples' screen.txt | head -1 | tr -dc 0-9
 }
 
+screen_pid() {
+	grep -oE 'pid [0-9]+' screen.txt | cut -d' ' -f2
+}
+
 # step KEY... PATTERN
 step() {
 	screen_keys "${@:1:$#-1}"
@@ -99,20 +103,26 @@ test_decayed_window_follows_a_change_of_phase() { # long
 	assert_contains screen.txt '^truth load 50'
 }
 
+has_more_samples_than() {
+	screen_has ' samples' && (($(screen_samples) > $1))
+}
+
 test_freeze_reset_and_undo() {
 	in_shell 100 30 "$PTOP -d 0.1 -- $(workload inlined) 100"
 	await_samples
 	step f FROZEN
-	local frozen
-	frozen=$(screen_samples)
-	sleep 0.7
-	screen_await FROZEN
+	local frozen program
+	frozen=$(screen_samples) program=$(screen_pid)
+	let_run "$program" 70
+	kill -STOP "$program" # so that any further samples were taken while frozen
+	screen_await 'stopped +FROZEN'
 	assert_equal "$(screen_samples)" "$frozen"
 	step f LIVE
-	(($(screen_samples) > frozen)) || fail "sampling did not go on"
-	step r f ' [0-9]{1,3} samples'
+	eventually has_more_samples_than $((frozen + 300))
+	step r ' [0-9]{1,3} samples'
 	step u 'Reset undone'
-	(($(screen_samples) > frozen)) || fail "undo lost samples"
+	(($(screen_samples) > frozen + 300)) || fail "undo lost samples"
+	step Q e '^status=143'
 }
 
 test_save_never_overwrites_and_a_failure_keeps_the_profile() {
@@ -210,7 +220,7 @@ test_control_z_stops_both_and_fg_resumes() {
 	in_shell 100 30 "$PTOP -- $(workload inlined) 100"
 	screen_await 'collide'
 	local program
-	program=$(grep -oE 'pid [0-9]+' screen.txt | cut -d' ' -f2)
+	program=$(screen_pid)
 	step C-z 'Stopped'
 	eventually grep -q 'State:.T' "/proc/$program/status"
 	assert_terminal_restored
