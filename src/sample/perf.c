@@ -320,6 +320,7 @@ static void collect_perf(struct sampling *sampling, int64_t now)
 	if (perf->reader.lost_news && now >= sampling->target->next_scan_ns) {
 		perf->reader.lost_news = false;
 		target_scan(sampling->target);
+		drain(perf, now_ns());
 		read_maps(sampling->target);
 	}
 	review_clock(sampling, now);

@@ -48,6 +48,16 @@ struct lost_record {
 	uint64_t id, count;
 };
 
+struct perf_process {
+	bool reuses_addresses; /* one file has been mapped where another was */
+	uint64_t gaps;         /* the reader's, when its map was last read */
+};
+
+static struct perf_process *perf_process(struct process *process)
+{
+	return ATTACHED(process, SLOT_PERF, struct perf_process, NULL);
+}
+
 static void release_thread(void *data)
 {
 	ARRAY_FREE(((struct perf_thread *)data)->periods);
@@ -177,6 +187,19 @@ static int64_t events_in_sample(const struct perf_event_attr *source, struct thr
 	return ended;
 }
 
+/* After a gap, only /proc has the map, and that says nothing of earlier samples. Where addresses
+ * are reused, they could get another library's names. */
+static bool has_map_of(const struct perf_reader *reader, struct process *process, int64_t time_ns)
+{
+	struct perf_process *state = perf_process(process);
+	if (!state->reuses_addresses)
+		return true;
+	if (state->gaps != reader->gaps)
+		mappings_read(reader->sampling->target, process);
+	state->gaps = reader->gaps;
+	return time_ns >= process->map_read_at_ns;
+}
+
 static void read_sample(struct perf_reader *reader, const struct sample_record *record,
                         const struct perf_ring *ring)
 {
@@ -188,6 +211,10 @@ static void read_sample(struct perf_reader *reader, const struct sample_record *
 	const struct perf_event_attr *source = find_source(reader, ring, thread, record->id);
 	if (!source || (thread && stops_have_adopted(thread)))
 		return;
+	if (!has_map_of(reader, process, (int64_t)record->time)) {
+		sampling->ledger.lost++;
+		return;
+	}
 
 	struct stack *stack = &sampling->stack;
 	const struct sample_stacks *stacks = (const void *)(record->rest + source->freq);
@@ -232,22 +259,31 @@ static void read_name(struct target *target, const struct name_record *record)
 	thread_rename(thread, record->name);
 }
 
+static const struct image *image_at(const struct process *process, uint64_t runtime_addr)
+{
+	const struct mapping *mapping = memory_map_find(&process->map, runtime_addr);
+	return mapping ? mapping->image : NULL;
+}
+
 static void read_mapping(struct target *target, const struct mapping_record *record,
                          int64_t time_ns)
 {
 	struct process *process = target_process(target, (pid_t)record->pid);
-	if (process)
-		mappings_add(target, process,
-		             (struct mapped_range){
-		                     .start = record->start,
-		                     .end = record->start + record->size,
-		                     .file_offset = record->file_offset,
-		                     .device = makedev(record->major, record->minor),
-		                     .inode = record->inode,
-		                     .path = record->path,
-		                     .mapped_at_ns =
-		                             clock_read_ns(CLOCK_REALTIME) - (now_ns() - time_ns),
-		             });
+	if (!process)
+		return;
+	const struct image *before = image_at(process, record->start);
+	mappings_add(target, process,
+	             (struct mapped_range){
+	                     .start = record->start,
+	                     .end = record->start + record->size,
+	                     .file_offset = record->file_offset,
+	                     .device = makedev(record->major, record->minor),
+	                     .inode = record->inode,
+	                     .path = record->path,
+	                     .mapped_at_ns = clock_read_ns(CLOCK_REALTIME) - (now_ns() - time_ns),
+	             });
+	perf_process(process)->reuses_addresses |=
+	        before && before != image_at(process, record->start);
 }
 
 static void read_end(struct target *target, const struct task_record *record)
@@ -284,6 +320,7 @@ void perf_read_record(const struct perf_event_header *record, const struct perf_
 		if (!reader->is_starting && ring->tail > ring->start)
 			reader->sampling->ledger.lost += ((const struct lost_record *)body)->count;
 		reader->lost_news = true;
+		reader->gaps++;
 		break;
 	default:
 		break;

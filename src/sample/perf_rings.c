@@ -169,7 +169,10 @@ static void peek_time(struct perf_ring *ring)
 		return;
 	const struct perf_event_header *header = data_at(ring, ring->tail);
 	uint64_t offset = header->type == PERF_RECORD_SAMPLE ? 16 : header->size - 16U;
-	ring->next_time = *(const uint64_t *)data_at(ring, ring->tail + offset);
+	/* A loss began with the record before it, however late it is told. */
+	ring->next_time = header->type == PERF_RECORD_LOST
+	                          ? 0
+	                          : *(const uint64_t *)data_at(ring, ring->tail + offset);
 }
 
 static const struct perf_event_header *whole_record(struct perf_rings *rings,

@@ -14,7 +14,8 @@ struct perf_reader {
 	        *clock; /* in CPUs' rings, samples of any other event are dropped */
 	uint32_t largest_copy;
 	uint64_t deepest; /* the most bytes of stack that a sample has needed */
-	bool lost_news;
+	bool lost_news;   /* since the target was last scanned */
+	uint64_t gaps;    /* stretches of lost records */
 	bool is_starting; /* the profile has not begun, so only news counts */
 
 	/* Since the clock was last replaced: */
