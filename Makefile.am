@@ -141,6 +141,7 @@ libptop_a_SOURCES = \
 	src/sample/caution.c \
 	src/sample/event.c \
 	src/sample/fallbacks.c \
+	src/sample/first_argument.c \
 	src/sample/inject.c \
 	src/sample/inject_aarch64.c \
 	src/sample/inject_x86.c \
@@ -159,6 +160,7 @@ libptop_a_SOURCES = \
 	src/sample/refusal.c \
 	src/sample/sampler.c \
 	src/sample/seizer.c \
+	src/sample/stopped.c \
 	src/sample/stopped_aarch64.c \
 	src/sample/stopped_x86.c \
 	src/sample/stops.c \
@@ -294,6 +296,7 @@ noinst_HEADERS = \
 	include/ptop/sample/capture.h \
 	include/ptop/sample/caution.h \
 	include/ptop/sample/event.h \
+	include/ptop/sample/first_argument.h \
 	include/ptop/sample/inject.h \
 	include/ptop/sample/jitter.h \
 	include/ptop/sample/ledger.h \

@@ -5,39 +5,54 @@
 #ifdef __aarch64__
 #include "ptop/base/file.h"
 #include "ptop/image/aarch64.h"
+#include "ptop/sample/first_argument.h"
 #include "ptop/target/memory.h"
-#include "ptop/target/procfs.h"
 
-#include <signal.h>
+#include <dirent.h>
+#include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #define NUMBER_REGISTER 8
-#define NO_CALL (-1)
-#define EPOLL_MASK_ARGUMENT 4
+#define CODE_REACH (2 * KIB)
 #define SAVED_SP_DEPTH 4144 /* below sp, in a signal frame of the usual size; pc comes next */
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
-/* A handler of these interrupts no call, unless the signal is sent on purpose. */
-#define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE))
 
-static bool set_call_number(pid_t tid, int number)
+static bool find_in_register(const struct stopped *stopped, uint64_t *argument)
 {
-	return ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL,
-	              &(struct iovec){&number, sizeof number}) == 0;
+	uint8_t code[2 * CODE_REACH];
+	size_t size =
+	        target_memory_read(stopped->tid, stopped->user.pc - CODE_REACH, code, sizeof code);
+	struct registers registers = stopped_registers(stopped);
+	return first_argument_find((struct bytes){code, size},
+	                           CODE_REACH - AARCH64_INSTRUCTION_SIZE, &registers, argument);
 }
 
-/* The result has overwritten it, but the kernel has a copy, which /proc shows while the thread has
- * a call number. Should ptop die here, that number is never acted on: x0 holds no restart code. */
-static bool read_first_argument(const struct stopped *stopped, uint64_t *argument)
+static bool find_only_epoll(pid_t tid, uint64_t *descriptor)
 {
-	struct task_call call = {0};
-	bool is_read = set_call_number(stopped->tid, (int)stopped->number) &&
-	               procfs_call(stopped->tid, stopped->tid, &call) && !call.running &&
-	               call.number == stopped->number;
-	*argument = call.arguments[0];
-	return set_call_number(stopped->tid, NO_CALL) && is_read;
+	AUTO_FREE char *path = string_format("/proc/%d/fd", tid);
+	DIR *directory = opendir(path);
+	if (!directory)
+		return false;
+	unsigned count = 0;
+	for (struct dirent *entry; count < 2 && (entry = readdir(directory));) {
+		char name[32] = "";
+		if (readlinkat(dirfd(directory), entry->d_name, name, sizeof name - 1) > 0 &&
+		    strcmp(name, "anon_inode:[eventpoll]") == 0) {
+			*descriptor = strtoull(entry->d_name, NULL, 10);
+			count++;
+		}
+	}
+	closedir(directory);
+	return count == 1;
+}
+
+static bool find_first_argument(const struct stopped *stopped, uint64_t *argument)
+{
+	bool polls = stopped->number == SYS_epoll_pwait || stopped->number == SYS_epoll_pwait2;
+	return find_in_register(stopped, argument) ||
+	       (polls && stopped->result == -EINTR && find_only_epoll(stopped->tid, argument));
 }
 
 static void read_call(struct stopped *stopped)
@@ -49,11 +64,13 @@ static void read_call(struct stopped *stopped)
 	if (code[1] == AARCH64_SVC || code[0] != AARCH64_SVC)
 		return;
 
+	stopped->phase = CALL_ENDED;
 	stopped->number = (int32_t)stopped->user.regs[NUMBER_REGISTER];
 	stopped->result = (int64_t)stopped->user.regs[0];
 	memcpy(stopped->arguments, stopped->user.regs, sizeof stopped->arguments);
-	if (read_first_argument(stopped, &stopped->arguments[0]))
-		stopped->phase = CALL_ENDED;
+	stopped->lacks_first_argument = !find_first_argument(stopped, &stopped->arguments[0]);
+	if (stopped->lacks_first_argument)
+		stopped->arguments[0] = UINT64_MAX;
 }
 
 bool stopped_read(pid_t tid, struct stopped *stopped)
@@ -88,12 +105,8 @@ bool stopped_write(const struct stopped *stopped)
 	              &(struct iovec){&user, sizeof user}) == 0;
 }
 
-static bool has_handlers(pid_t tid)
-{
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
-	return !status || procfs_number(status, "SigCgt", 16) & ~FAULTS;
-}
-
+/* A thread that is just back from a handler looks the same as one whose call the stop has ended,
+ * but for the frame that it has left. */
 static bool lies_above_signal_frame(const struct stopped *stopped)
 {
 	uint64_t saved[2] = {0};
@@ -101,36 +114,15 @@ static bool lies_above_signal_frame(const struct stopped *stopped)
 	return saved[0] == stopped->user.sp && saved[1] == stopped->user.pc;
 }
 
-static bool first_argument_names(const struct stopped *stopped, const char *wanted)
-{
-	AUTO_FREE char *path =
-	        string_format("/proc/%d/fd/%d", stopped->tid, (int)stopped->arguments[0]);
-	char name[32] = "";
-	return readlink(path, name, sizeof name - 1) > 0 && strcmp(name, wanted) == 0;
-}
-
-/* A thread that is just back from a signal handler looks the same as one whose call the stop has
- * ended, and its "first argument" is whatever the handler left in x0. Where there are handlers,
- * only calls are repeated whose argument can be checked, and for which a signal that came during
- * the call might as well have come before it. */
-static bool is_safe_to_repeat(const struct stopped *stopped)
-{
-	if (!has_handlers(stopped->tid))
-		return true;
-	if (lies_above_signal_frame(stopped))
-		return false;
-	if (stopped->number == SYS_epoll_pwait || stopped->number == SYS_epoll_pwait2)
-		return !stopped->arguments[EPOLL_MASK_ARGUMENT] &&
-		       first_argument_names(stopped, "anon_inode:[eventpoll]");
-	return stopped->number == SYS_read && (first_argument_names(stopped, "/dev/zero") ||
-	                                       first_argument_names(stopped, "/dev/urandom"));
-}
-
 bool stopped_repeat_call(const struct stopped *stopped)
 {
+	/* A call that a signal has ended, or is about to, has to stay ended. */
+	if (lies_above_signal_frame(stopped) || stopped_has_signal_to_handle(stopped))
+		return true;
+
 	struct stopped again = *stopped;
 	stopped_set(&again, 0, stopped->arguments[0]);
 	stopped_set(&again, stopped->architecture->pc, stopped->user.pc - AARCH64_INSTRUCTION_SIZE);
-	return is_safe_to_repeat(stopped) && stopped_write(&again);
+	return !stopped->lacks_first_argument && stopped_write(&again);
 }
 #endif

@@ -158,17 +158,11 @@ static bool can_be_interrupted(const struct stopped *call)
 	       !(procfs_number(info, "flags", 8) & O_NONBLOCK);
 }
 
-static bool has_signal_to_handle(pid_t tid)
-{
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
-	return (procfs_number(status, "SigPnd", 16) | procfs_number(status, "ShdPnd", 16)) &
-	       procfs_number(status, "SigCgt", 16) & ~procfs_number(status, "SigBlk", 16);
-}
-
 bool transfer_was_shortened(const struct stopped *call)
 {
-	return promises_all(call) && is_short(call) && can_be_interrupted(call) &&
-	       !has_signal_to_handle(call->tid);
+	return promises_all(call) && is_short(call) &&
+	       (call->lacks_first_argument || can_be_interrupted(call)) &&
+	       !stopped_has_signal_to_handle(call);
 }
 
 /* Drops what has been moved, and returns how many pieces are left. */

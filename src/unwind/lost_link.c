@@ -14,6 +14,7 @@ struct flow {
 	struct walk *walk;
 	struct interner found; /* run-time addresses */
 	uint32_t visited, limit;
+	bool has_switch;
 };
 
 static struct flow flow_from(struct walk *walk, uint64_t runtime_addr, uint32_t limit)
@@ -21,6 +22,19 @@ static struct flow flow_from(struct walk *walk, uint64_t runtime_addr, uint32_t 
 	struct flow flow = {.walk = walk, .limit = limit};
 	interner_add(&flow.found, runtime_addr);
 	return flow;
+}
+
+/* Another function may follow a call that never returns, and a case of a switch may follow a jump.
+ * The frame tells them apart. */
+static bool goes_on(struct flow *flow, enum effect_kind kind, uint64_t next_runtime_addr)
+{
+	uint64_t after_next = next_runtime_addr + AARCH64_INSTRUCTION_SIZE;
+	if (kind == EFFECT_CALL)
+		return walk_return_slot(flow->walk, next_runtime_addr) ==
+		       walk_return_slot(flow->walk, after_next);
+	if (kind == EFFECT_JUMP || kind == EFFECT_RETURN || kind == EFFECT_TRAP)
+		return flow->has_switch && walk_return_slot(flow->walk, after_next) != NONE;
+	return true;
 }
 
 static struct effect visit(struct flow *flow, uint64_t runtime_addr)
@@ -42,13 +56,8 @@ static struct effect visit(struct flow *flow, uint64_t runtime_addr)
 	uint64_t next = runtime_addr + AARCH64_INSTRUCTION_SIZE;
 	if (effect.kind == EFFECT_BRANCH || effect.kind == EFFECT_JUMP)
 		interner_add(&flow->found, next + (uint64_t)effect.amount);
-	/* After a call that never returns comes another function, with another frame. */
-	bool ends = effect.kind == EFFECT_JUMP || effect.kind == EFFECT_RETURN ||
-	            effect.kind == EFFECT_TRAP ||
-	            (effect.kind == EFFECT_CALL &&
-	             walk_return_slot(flow->walk, next) !=
-	                     walk_return_slot(flow->walk, next + AARCH64_INSTRUCTION_SIZE));
-	if (!ends)
+	flow->has_switch |= effect.kind == EFFECT_INDIRECT_JUMP;
+	if (goes_on(flow, effect.kind, next))
 		interner_add(&flow->found, next);
 	return effect;
 }

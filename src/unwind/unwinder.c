@@ -77,35 +77,39 @@ static bool read_word(struct walk *walk, uint64_t runtime_addr, uint64_t *value)
 	return stack_memory_read(walk->memory, runtime_addr, walk->architecture->word_size, value);
 }
 
-/* Restores all that the rule finds on the stack. */
-static bool restore_registers(struct walk *walk, const struct rule *rule)
+static inline __attribute__((always_inline)) bool
+restore_words(struct walk *walk, const struct rule *rule, unsigned word_size)
 {
-	struct registers *registers = &walk->registers;
-	if (!registers_know(registers, rule->cfa_register))
-		return false;
-
 	/* Copies, which the stores to registers cannot be taken to change. */
-	const struct architecture *architecture = walk->architecture;
-	const unsigned word_size = architecture->word_size, count = rule->saved_count;
-	uint64_t sp = registers->values[architecture->sp];
-	uint64_t cfa = word_truncate(architecture, registers->values[rule->cfa_register] +
-	                                                   (uint64_t)rule->cfa_offset);
+	struct registers *registers = &walk->registers;
+	const unsigned sp_number = walk->architecture->sp;
+	const uint64_t sp = registers->values[sp_number];
+	uint64_t cfa = registers->values[rule->cfa_register] + (uint64_t)rule->cfa_offset;
+	cfa = word_size == 4 ? (uint32_t)cfa : cfa;
 	uint64_t known =
-	        (registers->known & architecture->callee_saved) | REGISTER_BIT(architecture->sp);
-	for (unsigned i = 0; i < count; i++) {
-		struct saved_register saved = rule->saved[i];
-		uint64_t slot = cfa + (uint64_t)saved.cfa_offset;
+	        (registers->known & walk->architecture->callee_saved) | REGISTER_BIT(sp_number);
+	for (const struct saved_register *saved = rule->saved, *end = saved + rule->saved_count;
+	     saved < end; saved++) {
+		uint64_t slot = cfa + (uint64_t)saved->cfa_offset;
+		unsigned number = saved->number;
 		/* Tables do not note a pop, after which the register holds the value itself. */
 		if (slot < sp)
 			continue;
-		if (!stack_memory_read(walk->memory, slot, word_size,
-		                       &registers->values[saved.number]))
+		if (!stack_memory_read(walk->memory, slot, word_size, &registers->values[number]))
 			return false;
-		known |= REGISTER_BIT(saved.number);
+		known |= REGISTER_BIT(number);
 	}
-	registers->values[architecture->sp] = cfa;
+	registers->values[sp_number] = cfa;
 	registers->known = known;
 	return true;
+}
+
+/* Restores all that the rule finds on the stack. Most of a sample's time goes here, so each word
+ * size has code of its own. */
+static bool restore_registers(struct walk *walk, const struct rule *rule)
+{
+	return walk->architecture->word_size == 8 ? restore_words(walk, rule, 8)
+	                                          : restore_words(walk, rule, 4);
 }
 
 Elf *walk_elf(struct walk *walk, const struct mapping *mapping)
@@ -263,13 +267,14 @@ static void recover_stack_pointer(struct walk *walk, const struct rule *rule)
 }
 
 /* A sleeping thread shows no fp, and a step by frame pointer may leave no sp. */
-static void recover_base(struct walk *walk, const struct image *image, const struct rule *rule,
+static bool recover_base(struct walk *walk, const struct image *image, const struct rule *rule,
                          uint64_t elf_addr)
 {
 	if (rule->cfa_register == walk->architecture->fp)
 		recover_frame_pointer(walk, image, elf_addr);
 	else if (rule->cfa_register == walk->architecture->sp)
 		recover_stack_pointer(walk, rule);
+	return registers_know(&walk->registers, rule->cfa_register);
 }
 
 /* For a function that has not saved its return address, and so has made no call. */
@@ -287,8 +292,9 @@ static bool step_leaf(struct walk *walk, const struct rule *rule)
 static inline bool step_compact(struct walk *walk, const struct image *image,
                                 const struct rule *rule, uint64_t elf_addr, bool in_call)
 {
-	if (!registers_know(&walk->registers, rule->cfa_register))
-		recover_base(walk, image, rule, elf_addr);
+	if (!registers_know(&walk->registers, rule->cfa_register) &&
+	    !recover_base(walk, image, rule, elf_addr))
+		return false;
 	if (rule->link)
 		return !in_call && step_leaf(walk, rule);
 	return restore_registers(walk, rule) && walk->registers.known >> walk->architecture->pc & 1;
@@ -346,10 +352,11 @@ static bool step(struct walk *walk, const struct mapping *mapping, const struct 
 
 static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
 {
-	uint64_t *values = walk->registers.values;
+	uint64_t *const pc = &walk->registers.values[walk->architecture->pc];
+	const uint64_t *const sp = &walk->registers.values[walk->architecture->sp];
 	const struct mapping *mapping = NULL;
 	for (uint32_t depth = 0; depth < MAX_STACK_DEPTH; depth++) {
-		uint64_t runtime_addr = values[walk->architecture->pc] - !walk->interrupted;
+		uint64_t runtime_addr = *pc - !walk->interrupted;
 		if (!mapping || runtime_addr < mapping->start || runtime_addr >= mapping->end)
 			mapping = memory_map_find(walk->map, runtime_addr);
 		if (!mapping) {
@@ -364,7 +371,7 @@ static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
 		if (rule->kind == RULE_ROOT)
 			return UNWIND_ROOT;
 
-		uint64_t sp = values[walk->architecture->sp];
+		uint64_t sp_before = *sp;
 		bool in_call = !walk->interrupted;
 		bool stepped = step(walk, mapping, rule, elf_addr);
 		/* A handler returns to the first byte of a function, and not to just after a call.
@@ -372,10 +379,10 @@ static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
 		ARRAY_LAST(stack->frames).elf_addr += in_call && walk->interrupted;
 		if (!stepped)
 			return walk->memory->missed ? UNWIND_OUT_OF_STACK : UNWIND_NO_RULE;
-		values[walk->architecture->pc] &= walk->code_mask;
-		if (values[walk->architecture->pc] == 0)
+		*pc &= walk->code_mask;
+		if (*pc == 0)
 			return UNWIND_ROOT;
-		if (values[walk->architecture->sp] < sp + in_call && !walk->interrupted &&
+		if (*sp < sp_before + in_call && !walk->interrupted &&
 		    rule->kind != RULE_EXPRESSION)
 			return UNWIND_NO_RULE;
 	}

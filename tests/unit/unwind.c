@@ -12,8 +12,14 @@
 #define DEPTH 20
 #ifdef __aarch64__
 #define SAVED_REGISTERS(context) (const uint64_t *)(context)->uc_mcontext.regs
+/* qemu-user returns from a signal through code that no file holds, so this brings its own. */
+#define RETURN_FROM_SIGNAL                                                                         \
+	.sa_flags = 0x04000000 /* SA_RESTORER */, .sa_restorer = return_from_signal
+__asm__(".pushsection .text\n nop\n return_from_signal: mov x8, 139\n svc 0\n .popsection");
+__attribute__((visibility("hidden"))) void return_from_signal(void);
 #else
 #define SAVED_REGISTERS(context) (const uint64_t *)(context)->uc_mcontext.gregs
+#define RETURN_FROM_SIGNAL
 #endif
 
 static struct {
@@ -159,7 +165,7 @@ int main(void)
 	image_set_init(&images, NULL);
 	process.pid = getpid();
 	mappings_read(&target, &process);
-	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, RETURN_FROM_SIGNAL}, NULL);
 	sigaction(SIGUSR2, &(struct sigaction){.sa_sigaction = capture, .sa_flags = SA_SIGINFO},
 	          NULL);
 	descend(DEPTH - 1);

@@ -21,6 +21,7 @@ struct stopped {
 	/* For CALL_ENDED. A 32-bit program has its own numbers, and its arguments are not read. */
 	int64_t number, result;
 	uint64_t arguments[6];
+	bool lacks_first_argument; /* the result has overwritten it; it reads as -1 */
 };
 
 bool stopped_read(pid_t tid, struct stopped *stopped);
@@ -28,5 +29,7 @@ struct registers stopped_registers(const struct stopped *stopped);
 /* Changes a register, by its DWARF number, in the copy alone. */
 void stopped_set(struct stopped *stopped, unsigned number, uint64_t value);
 bool stopped_write(const struct stopped *stopped);
-/* Has the thread make the call that has just ended again. False when that would not be safe. */
+bool stopped_has_signal_to_handle(const struct stopped *stopped);
+/* Has the thread make the call that has just ended again, unless a signal handler would have ended
+ * it anyway. False when that cannot be done. */
 bool stopped_repeat_call(const struct stopped *stopped);
