@@ -3,7 +3,7 @@
 #include "ptop/sample/stopped.h"
 
 #ifdef __aarch64__
-#include "ptop/base/file.h"
+#include "ptop/base/memory.h"
 #include "ptop/image/aarch64.h"
 #include "ptop/sample/first_argument.h"
 #include "ptop/target/memory.h"

@@ -76,5 +76,6 @@ guest_case no-eintr nobody 'assert_whole ptrace' 'profile --backend ptrace -F 40
 guest_case whole-records nobody "assert_contains said '^300\+0 records in'" \
 	'profile --backend ptrace -F 2000 -- dd if=/dev/zero of=/dev/null bs=4M count=300'
 
-program polls harm/polls.c
-guest_case no-eintr-in-bare-calls nobody 'assert_whole ptrace' 'profile --backend ptrace -F 4000 -- polls 3'
+# qemu-user has no ptrace.
+cp "$WORK/build/tests/unit/mend" "$GUEST/bin"
+guest_case mend nobody 'assert_lacks said SKIPPED' mend
