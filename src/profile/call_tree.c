@@ -6,23 +6,15 @@
 
 #define SMALLEST_BRANCH 0.0005
 
-/* The nodes from the root down to one of them. No function stands on it twice. */
-struct trail {
-	uint32_t end;
-	uint32_t *places; /* by function: its node on the trail, or 0 */
-};
-
 struct builder {
 	struct call_tree tree;
 	struct interner steps; /* (node, function), for all children but a node's newest */
 	ARRAY(uint32_t) destinations;
-	struct trail trail;
 };
 
-static struct builder builder_create(const struct window *window)
+static struct builder builder_create(void)
 {
-	struct builder builder = {
-	        .trail.places = allocate(window->catalog->functions.count, sizeof(uint32_t))};
+	struct builder builder = {0};
 	ARRAY_PUSH(builder.tree.nodes, {.function = NONE, .parent = NONE});
 	return builder;
 }
@@ -31,12 +23,22 @@ static struct call_tree builder_finish(struct builder *builder)
 {
 	interner_deinit(&builder->steps);
 	ARRAY_FREE(builder->destinations);
-	free(builder->trail.places);
 	return builder->tree;
 }
 
-static uint32_t add_child(struct call_tree *tree, uint32_t parent, uint32_t function)
+/* Most nodes have one child, and those need no table. Returns 0 for none. */
+static uint32_t find_child(const struct builder *builder, uint32_t parent, uint32_t function)
 {
+	uint32_t newest = builder->tree.nodes.items[parent].first_child;
+	if (!newest || builder->tree.nodes.items[newest].function == function)
+		return newest;
+	uint32_t step = interner_find(&builder->steps, key_pair(parent, function));
+	return step == NONE ? 0 : builder->destinations.items[step];
+}
+
+static uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t function)
+{
+	struct call_tree *tree = &builder->tree;
 	struct call_node *above = &tree->nodes.items[parent];
 	struct call_node child = {
 	        .path = (above->path ^ above->path >> 31 ^ (function + 1)) *
@@ -45,28 +47,33 @@ static uint32_t add_child(struct call_tree *tree, uint32_t parent, uint32_t func
 	        .parent = parent,
 	        .next_sibling = above->first_child,
 	};
+	if (child.next_sibling) {
+		interner_add(&builder->steps,
+		             key_pair(parent, tree->nodes.items[child.next_sibling].function));
+		ARRAY_PUSH(builder->destinations, child.next_sibling);
+	}
 	above->first_child = tree->nodes.count;
 	ARRAY_PUSH(tree->nodes, child);
 	return tree->nodes.count - 1;
 }
 
-/* Most nodes have one child, and those need no table. */
-static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t function)
+/* Where a function leads from a node: back up to `above`, where it already stands, or to a child.
+ */
+static uint32_t follow(struct builder *builder, uint32_t from, uint32_t function, uint32_t above)
 {
-	uint32_t newest = builder->tree.nodes.items[parent].first_child;
-	if (!newest)
-		return add_child(&builder->tree, parent, function);
-	uint32_t newest_function = builder->tree.nodes.items[newest].function;
-	if (newest_function == function)
-		return newest;
-
-	uint32_t step = interner_find(&builder->steps, key_pair(parent, function));
-	if (step != NONE)
-		return builder->destinations.items[step];
-	interner_add(&builder->steps, key_pair(parent, newest_function));
-	ARRAY_PUSH(builder->destinations, newest);
-	return add_child(&builder->tree, parent, function);
+	if (above) {
+		builder->tree.nodes.items[above].recursive = true;
+		return above;
+	}
+	uint32_t child = find_child(builder, from, function);
+	return child ? child : add_child(builder, from, function);
 }
+
+/* The nodes from the root down to one of them. No function stands on it twice. */
+struct trail {
+	uint32_t end;
+	uint32_t *places; /* by function: its node on the trail, or 0 */
+};
 
 /* A parent's number is below its children's, so the greater of two nodes is not above the other. */
 static void move_trail(struct trail *trail, const struct call_node *nodes, uint32_t end)
@@ -85,20 +92,11 @@ static void move_trail(struct trail *trail, const struct call_node *nodes, uint3
 	trail->end = end;
 }
 
-/* Where a function leads from a node: back up to where it already stands, or to a child. */
-static uint32_t follow(struct builder *builder, uint32_t from, uint32_t function)
-{
-	move_trail(&builder->trail, builder->tree.nodes.items, from);
-	uint32_t above = builder->trail.places[function];
-	if (!above)
-		return find_child(builder, from, function);
-	builder->tree.nodes.items[above].recursive = true;
-	return above;
-}
-
 struct call_tree call_tree_top_down(const struct window *window)
 {
-	struct builder builder = builder_create(window);
+	struct builder builder = builder_create();
+	AUTO_FREE uint32_t *places = allocate(window->catalog->functions.count, sizeof *places);
+	struct trail trail = {.places = places};
 	const struct stack_node *stacks = window->counts->nodes.items;
 	AUTO_FREE uint32_t *reached = allocate(window->counts->nodes.count, sizeof *reached);
 	for (uint32_t i = 0; i < window->counts->nodes.count; i++) {
@@ -109,8 +107,11 @@ struct call_tree call_tree_top_down(const struct window *window)
 		reached[i] = stacks[i].parent == NONE ? 0 : reached[stacks[i].parent];
 		for (const struct frame *frame =
 		             location_frames(window->catalog, stacks[i].location);
-		     frame <= location_innermost(window->catalog, stacks[i].location); frame++)
-			reached[i] = follow(&builder, reached[i], frame->function);
+		     frame <= location_innermost(window->catalog, stacks[i].location); frame++) {
+			move_trail(&trail, builder.tree.nodes.items, reached[i]);
+			reached[i] = follow(&builder, reached[i], frame->function,
+			                    places[frame->function]);
+		}
 		cost_add(&builder.tree.nodes.items[reached[i]].self, window->self[i]);
 	}
 
@@ -124,10 +125,17 @@ struct call_tree call_tree_top_down(const struct window *window)
 
 /* One stack, being read from its leaf to its root. */
 struct climber {
-	uint64_t node;
+	uint32_t node;
 	uint32_t leaf, stack;
 	uint32_t frames_left; /* at that stack node's location */
 };
+
+static uint32_t find_above(const struct call_tree *tree, uint32_t node, uint32_t function)
+{
+	while (node && tree->nodes.items[node].function != function)
+		node = tree->nodes.items[node].parent;
+	return node;
+}
 
 /* Moves to the next frame that is not on the climber's path yet. False at the root. */
 static bool climb(struct builder *builder, const struct window *window, struct climber *climber)
@@ -144,8 +152,11 @@ static bool climb(struct builder *builder, const struct window *window, struct c
 		}
 		const struct frame *frames =
 		        location_frames(window->catalog, stacks[climber->stack].location);
-		uint32_t node = follow(builder, (uint32_t)climber->node,
-		                       frames[--climber->frames_left].function);
+		uint32_t function = frames[--climber->frames_left].function;
+		uint32_t node = find_child(builder, climber->node, function);
+		if (!node)
+			node = follow(builder, climber->node, function,
+			              find_above(&builder->tree, climber->node, function));
 		if (node <= climber->node)
 			continue;
 		struct call_node *reached = &builder->tree.nodes.items[node];
@@ -158,7 +169,7 @@ static bool climb(struct builder *builder, const struct window *window, struct c
 
 struct call_tree call_tree_bottom_up(const struct window *window)
 {
-	struct builder builder = builder_create(window);
+	struct builder builder = builder_create();
 	builder.tree.nodes.items->total = window->sum;
 	ARRAY(struct climber) climbers = {0};
 	for (uint32_t i = 0; i < window->counts->nodes.count; i++)
@@ -173,8 +184,6 @@ struct call_tree call_tree_bottom_up(const struct window *window)
 	 */
 	while (climbers.count) {
 		uint32_t kept = 0;
-		ARRAY_SORT(climbers,
-		           compare_leading_key); /* so that the trail has little to move */
 		ARRAY_EACH (climber, climbers)
 			if (builder.tree.nodes.items[climber->node].total.weight >=
 			            SMALLEST_BRANCH * window->sum.weight &&

@@ -202,6 +202,23 @@ static struct trend_pair *find_trends(const struct catalog *catalog, const struc
 	return pairs;
 }
 
+static void add_stretch(struct trends *trends, uint32_t stretch, const struct trend_pair *pairs,
+                        struct entry_cursor at)
+{
+	double sum = 0;
+	while (entry_cursor_next(&at)) {
+		uint32_t leaf = taming_leaf(at.window, at.entry->node);
+		const struct trend_pair *pair =
+		        &pairs[at.window->counts->nodes.items[leaf].location];
+		sum += at.entry->weight;
+		for (size_t i = 0; i < LENGTH(pair->indexes); i++)
+			if (pair->indexes[i] != NONE)
+				trends->weights.items[pair->indexes[i] * TREND_LENGTH + stretch] +=
+				        (float)at.entry->weight;
+	}
+	trends->sums[stretch] = (float)sum;
+}
+
 void query_trends(const struct window *window, struct trends *trends, bool innermost)
 {
 	int64_t end_ns = window_end_ns(window), span_ns = end_ns - window->lens.from_ns;
@@ -210,19 +227,11 @@ void query_trends(const struct window *window, struct trends *trends, bool inner
 	ARRAY_RESIZE(trends->weights, trends->keys.keys.count * TREND_LENGTH);
 	AUTO_FREE struct trend_pair *pairs = find_trends(window->catalog, trends, innermost);
 
-	/* A slice goes to the stretch that holds its middle. */
-	for (struct entry_cursor at =
-	             window_entries_between(window, end_ns - span_ns + 1, end_ns + 1);
-	     entry_cursor_next(&at);) {
-		int64_t age_ns = end_ns - (at.slice->start_ns + at.slice->end_ns) / 2;
-		int64_t stretch = TREND_LENGTH - 1 - age_ns * TREND_LENGTH / span_ns;
-		uint32_t leaf = taming_leaf(window, at.entry->node);
-		const struct trend_pair *pair = &pairs[window->counts->nodes.items[leaf].location];
-		trends->sums[stretch] += (float)at.entry->weight;
-		for (size_t i = 0; i < LENGTH(pair->indexes); i++)
-			if (pair->indexes[i] != NONE)
-				trends->weights.items[pair->indexes[i] * TREND_LENGTH + stretch] +=
-				        (float)at.entry->weight;
+	/* A slice goes to the stretch that holds its middle. The newest ends with end_ns. */
+	for (uint32_t stretch = 0; stretch < TREND_LENGTH; stretch++) {
+		int64_t from_ns = end_ns + 1 - span_ns * (TREND_LENGTH - stretch) / TREND_LENGTH;
+		int64_t to_ns = end_ns + 1 - span_ns * (TREND_LENGTH - stretch - 1) / TREND_LENGTH;
+		add_stretch(trends, stretch, pairs, window_entries_between(window, from_ns, to_ns));
 	}
 }
 

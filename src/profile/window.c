@@ -43,20 +43,21 @@ double window_slice_factor(const struct window *window, const struct slice *slic
 	return slice_factor(&cursor, slice);
 }
 
-bool entry_cursor_next_slice(struct entry_cursor *cursor)
+struct entry_cursor entry_cursor_next_slice(struct entry_cursor cursor)
 {
-	const struct counts *counts = cursor->window->counts;
-	for (ptrdiff_t next = cursor->slice ? cursor->slice - counts->slices.items + 1 : 0;
+	const struct counts *counts = cursor.window->counts;
+	for (ptrdiff_t next = cursor.slice ? cursor.slice - counts->slices.items + 1 : 0;
 	     next < counts->slices.count; next++) {
-		cursor->slice = &counts->slices.items[next];
-		cursor->factor = slice_factor(cursor, cursor->slice);
-		if (cursor->factor > 0 && cursor->slice->entry_count) {
-			cursor->entry = &counts->entries.items[cursor->slice->first_entry];
-			cursor->slice_end = cursor->entry + cursor->slice->entry_count;
-			return true;
+		cursor.slice = &counts->slices.items[next];
+		cursor.factor = slice_factor(&cursor, cursor.slice);
+		if (cursor.factor > 0 && cursor.slice->entry_count) {
+			cursor.entry = &counts->entries.items[cursor.slice->first_entry];
+			cursor.slice_end = cursor.entry + cursor.slice->entry_count;
+			return cursor;
 		}
 	}
-	return false;
+	cursor.entry = NULL;
+	return cursor;
 }
 
 static bool is_cut(const struct window *window, uint32_t location)

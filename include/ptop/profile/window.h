@@ -74,15 +74,16 @@ struct entry_cursor window_entries(const struct window *window);
 /* The window's threads and states over another stretch of time, undecayed. */
 struct entry_cursor window_entries_between(const struct window *window, int64_t from_ns,
                                            int64_t to_ns);
-bool entry_cursor_next_slice(struct entry_cursor *cursor);
+/* By value, so that a loop keeps its cursor in registers. Past the last slice, `entry` is NULL. */
+struct entry_cursor entry_cursor_next_slice(struct entry_cursor cursor);
 
 static inline bool entry_cursor_next(struct entry_cursor *cursor)
 {
-	while ((cursor->entry && ++cursor->entry < cursor->slice_end) ||
-	       entry_cursor_next_slice(cursor))
-		if (window_includes(cursor->window, cursor->entry))
-			return true;
-	return false;
+	do {
+		if (!cursor->entry || ++cursor->entry == cursor->slice_end)
+			*cursor = entry_cursor_next_slice(*cursor);
+	} while (cursor->entry && !window_includes(cursor->window, cursor->entry));
+	return cursor->entry;
 }
 
 /* The lens, with the range and decay of the window that a file was saved from. */
