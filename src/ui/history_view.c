@@ -63,20 +63,30 @@ static void rebuild(struct view *view, struct scene *scene)
 	(void)view, (void)scene; /* everything depends on the width, and so is done in drawing */
 }
 
+/* CPU time of the threads in scope, for each slice. */
+static double *measure_slices(const struct window *window)
+{
+	const struct slice *slices = window->counts->slices.items;
+	double *cpu_ns = allocate(window->counts->slices.count, sizeof *cpu_ns);
+	if (window->lens.scope == SCOPE_ALL) {
+		ARRAY_EACH (slice, window->counts->slices)
+			cpu_ns[slice - slices] = slice->cpu_ns;
+		return cpu_ns;
+	}
+	for (struct entry_cursor at = window_entries_between(window, 0, 0); entry_cursor_next(&at);)
+		cpu_ns[at.slice - slices] +=
+		        at.entry->state == STATE_RUNNING ? at.entry->weight : 0;
+	return cpu_ns;
+}
+
 /* CPU use of the threads in scope, in cores, or their events a nanosecond, for each column. */
 static double *measure_columns(const struct window *window, int64_t first, int count,
                                int64_t width_ns)
 {
 	double *uses = allocate((size_t)count, sizeof *uses);
+	AUTO_FREE double *slices_cpu_ns = measure_slices(window);
 	ARRAY_EACH (slice, window->counts->slices) {
-		double cpu_ns = window->lens.scope == SCOPE_ALL ? slice->cpu_ns : 0;
-		const struct entry *entry = &window->counts->entries.items[slice->first_entry];
-		for (uint32_t left = window->lens.scope == SCOPE_ALL ? 0 : slice->entry_count;
-		     left > 0; left--, entry++)
-			cpu_ns += entry->state == STATE_RUNNING && window_includes(window, entry)
-			                  ? entry->weight
-			                  : 0;
-
+		double cpu_ns = slices_cpu_ns[slice - window->counts->slices.items];
 		for (int64_t column = MAX(slice->start_ns / width_ns, first);
 		     column < first + count && column * width_ns < slice->end_ns; column++) {
 			int64_t start_ns = column * width_ns,

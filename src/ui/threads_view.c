@@ -47,13 +47,13 @@ static void measure_threads(struct threads_view *self)
 		                          .hottest_weight = row->self.weight,
 		                          .hottest = key_low(row->key)});
 
-	ARRAY_EACH (slice, window->counts->slices) {
-		double factor = window_slice_factor(window, slice);
-		const struct entry *entry = &window->counts->entries.items[slice->first_entry];
-		for (uint32_t left = factor > 0 ? slice->entry_count : 0; left > 0; left--, entry++)
-			self->members.items[entry->thread].cpu_ns +=
-			        entry->state == STATE_RUNNING ? entry->weight * factor : 0;
-	}
+	/* Idle threads have no share, but what CPU they use is shown. */
+	AUTO_FREE bool *none = allocate(window->counts->threads.count, sizeof *none);
+	struct window running = *window;
+	running.left_out = none;
+	running.lens.wall = false;
+	for (struct entry_cursor at = window_entries(&running); entry_cursor_next(&at);)
+		self->members.items[at.entry->thread].cpu_ns += at.entry->weight * at.factor;
 	self->span_ns = window_span_ns(window);
 }
 
