@@ -28,6 +28,7 @@ void image_set_deinit(struct image_set *set)
 		close_file(*image);
 		ARRAY_FREE((*image)->segments);
 		free((*image)->path);
+		free((*image)->map_path);
 		free(*image);
 	}
 	ARRAY_EACH (origin, set->origins) {
@@ -40,6 +41,7 @@ void image_set_deinit(struct image_set *set)
 	ARRAY_FREE(set->retired.images);
 	ARRAY_FREE(set->current.images);
 	ARRAY_FREE(set->closing.images);
+	ARRAY_FREE(set->closed_jit.images);
 	ARRAY_FREE(set->origins);
 	ARRAY_FREE(set->closed_origins);
 	ARRAY_FREE(set->files);
@@ -157,10 +159,22 @@ const struct image *image_set_add_file(struct image_set *set, const struct origi
 const struct image *image_set_add_jit(struct image_set *set, const struct origin *origin,
                                       const char *map_path)
 {
-	return publish(set, (struct image){.path = string_copy(map_path),
-	                                   .descriptor = -1,
-	                                   .origin = origin,
-	                                   .is_jit = true});
+	if (!set->closed_jit.images.count)
+		return publish(set, (struct image){.path = string_copy("[JIT]"),
+		                                   .map_path = string_copy(map_path),
+		                                   .descriptor = -1,
+		                                   .origin = origin,
+		                                   .is_jit = true});
+
+	struct image *image = set->closed_jit.images.items[--set->closed_jit.images.count];
+	pthread_mutex_lock(&set->lock);
+	free(image->map_path);
+	image->map_path = string_copy(map_path);
+	image->origin = origin;
+	image->holders = 1;
+	pthread_mutex_unlock(&set->lock);
+	make_current(set, image);
+	return image;
 }
 
 const struct image *image_set_get(struct image_set *set, uint32_t module)

@@ -61,6 +61,8 @@ static void spare_origins_of_open_images(struct image_set *set)
 		sweep_spare_origin((*image)->origin);
 	uint32_t kept = 0;
 	ARRAY_EACH (image, set->closing.images) {
+		if ((*image)->is_jit && !(*image)->holders)
+			ARRAY_PUSH(set->closed_jit.images, *image);
 		if (!(*image)->is_retired || !(*image)->holders)
 			continue;
 		sweep_spare_origin((*image)->origin);

@@ -105,7 +105,7 @@ static off_t read_chunk(struct jit_map *map, int descriptor, char *chunk)
 
 static void read_new_lines(struct jit_map *map, const struct image *image)
 {
-	AUTO_CLOSE int descriptor = origin_open(image->origin, image->path, REACH_TARGET);
+	AUTO_CLOSE int descriptor = origin_open(image->origin, image->map_path, REACH_TARGET);
 	struct stat status;
 	/* Anyone may write to /tmp, so only the target's own file is believed. */
 	if (descriptor < 0 || fstat(descriptor, &status) < 0 ||

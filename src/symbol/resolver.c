@@ -150,7 +150,8 @@ struct address resolver_pin(struct resolver *resolver, struct address address)
 	struct module_state *state = find_module(resolver, address.module);
 	if (!is_jit(state))
 		return address;
-	struct jit_name *name = jit_map_find(&state->jit, state->image, address.elf_addr);
+	struct jit_name *name =
+	        state->is_held ? jit_map_find(&state->jit, state->image, address.elf_addr) : NULL;
 	if (name && name->function == NONE)
 		name->function = plain_function(resolver, address.module, name->text, NULL);
 	return (struct address){name ? name->function : NONE, address.module};

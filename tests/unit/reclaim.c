@@ -1,5 +1,6 @@
 /* Names stay bounded and right while generated code never repeats. */
 #include "ptop/base/clock.h"
+#include "ptop/image/sweep.h"
 #include "ptop/profile/profile.h"
 #include "ptop/symbol/jit_map.h"
 #include "ptop/symbol/reclaimer.h"
@@ -114,6 +115,28 @@ TEST(names_stay_bounded_and_a_held_snapshot_keeps_its_own)
 	end_run(&run);
 }
 
+TEST(ever_new_processes_share_few_jit_modules)
+{
+	struct run run;
+	start_run(&run);
+	for (int process = 0; process < 2000; process++) {
+		bool has_map = process % 3;
+		const struct image *image =
+		        image_set_add_jit(&run.images, NULL, has_map ? "pairs.map" : "missing.map");
+		assert_in_range(image->module, MODULE_FIRST_MAPPED, 200);
+		if (process % 100 == 0)
+			assert_int_equal(
+			        resolver_pin(&run.resolver, (struct address){0, image->module})
+			                        .elf_addr != NONE,
+			        has_map);
+		if (sweep_is_due(&run.images))
+			sweep_images(&run.images);
+		reclaimer_take_retired(&run.reclaimer, &run.images);
+		reclaimer_run(&run.reclaimer, &run.resolver, &run.profile.stacks);
+	}
+	end_run(&run);
+}
+
 TEST(a_perf_map_keeps_only_the_newest_line_for_each_address)
 {
 	enum {
@@ -121,10 +144,10 @@ TEST(a_perf_map_keeps_only_the_newest_line_for_each_address)
 		LONGEST = 40
 	};
 	struct random random = random_seeded(1);
-	struct image image = {.path = "reused.map"};
+	struct image image = {.map_path = "reused.map"};
 	struct jit_map map = {0};
 	long newest[SPACE + LONGEST] = {0};
-	FILE *file = fopen(image.path, "w");
+	FILE *file = fopen(image.map_path, "w");
 	for (long line = 1; line <= 2000; line++) {
 		int64_t start = random_between(&random, 0, SPACE);
 		int64_t size = random_between(&random, 1, LONGEST);
@@ -150,6 +173,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 	        cmocka_unit_test(names_stay_bounded_and_a_held_snapshot_keeps_its_own),
+	        cmocka_unit_test(ever_new_processes_share_few_jit_modules),
 	        cmocka_unit_test(a_perf_map_keeps_only_the_newest_line_for_each_address),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,7 +18,8 @@ struct segment {
 
 struct image {
 	uint32_t module;
-	char *path;            /* as the target sees it; for a JIT area, its perf map */
+	char *path;     /* as the target sees it */
+	char *map_path; /* a JIT area's perf map. A closed area is used again for another process */
 	atomic_int descriptor; /* -1 when the file could not be had, or has been closed */
 	const struct origin *_Atomic origin;
 	bool is_jit, is_program;
@@ -47,6 +48,7 @@ struct image_set {
 	/* The rest is for the thread that adds images. */
 	struct image_list current; /* not retired */
 	struct image_list closing; /* retired, and perhaps still held */
+	struct image_list closed_jit;
 	ARRAY(struct origin *) origins, closed_origins;
 	uint32_t opened_since_sweep;
 	struct pool file_keys;
