@@ -315,7 +315,8 @@ static void review_clock(struct sampling *sampling, int64_t now)
 static void collect_perf(struct sampling *sampling, int64_t now)
 {
 	struct perf *perf = sampling->backend;
-	perf_rings_acknowledge(&perf->rings);
+	if (perf->layout == LAYOUT_SOLO)
+		perf_rings_find_hangups(&perf->rings);
 	drain(perf, now);
 	if (perf->reader.lost_news && now >= sampling->target->next_scan_ns) {
 		perf->reader.lost_news = false;

@@ -157,10 +157,15 @@ static void note_sample(struct perf_reader *reader, struct thread *thread, int c
 	state->cpus |= UINT64_C(1) << (unsigned)cpu % 64;
 	state->samples++;
 	state->recent_cuts = state->recent_cuts << 1 | cut;
-	if (cut && __builtin_popcount(state->recent_cuts) >= CUTS_BEFORE_STOPS) {
-		state->recent_cuts = 0;
-		stops_adopt(reader->sampling, thread, reader->largest_copy);
-	}
+	if (!cut || __builtin_popcount(state->recent_cuts) < CUTS_BEFORE_STOPS ||
+	    now_ns() < state->next_offer_ns)
+		return;
+
+	/* Asking reads /proc, and a thread that may not be stopped will go on being cut. */
+	state->recent_cuts = 0;
+	state->offer_pause_ns = MIN(2 * state->offer_pause_ns + MILLISECOND, SECOND);
+	state->next_offer_ns = now_ns() + state->offer_pause_ns;
+	stops_adopt(reader->sampling, thread, reader->largest_copy);
 }
 
 static int64_t time_in_sample(const struct perf_event_attr *source, struct thread *thread)

@@ -15,6 +15,8 @@
 #define ALL_RINGS_SIZE (4 * MIB) /* for each kHz */
 #define MOST_FOR_RINGS (64 * MIB)
 #define FREE_RING (512 * KIB) /* what the kernel grants each user for each CPU */
+#define CACHE_LINE 64
+#define PREFETCHED 640U /* a sample's fields, registers and first frames */
 #define LARGEST_RECORD (64 * KIB)
 
 struct perf_event_attr perf_common_attributes(uint64_t software_event)
@@ -75,7 +77,8 @@ struct perf_ring *perf_rings_add(struct perf_rings *rings, struct perf_event_att
 	                           .cpu = cpu,
 	                           .descriptor = descriptor,
 	                           .size = size,
-	                           .page = page};
+	                           .page = page,
+	                           .data = (const char *)page + getpagesize()};
 	epoll_ctl(rings->epoll, EPOLL_CTL_ADD, descriptor,
 	          &(struct epoll_event){.events = EPOLLIN | EPOLLET, .data.ptr = ring});
 	return *ARRAY_PUSH(rings->rings, ring);
@@ -136,7 +139,7 @@ bool perf_rings_add_cpus(struct perf_rings *rings, int64_t period_ns, struct fai
 	return true;
 }
 
-void perf_rings_acknowledge(struct perf_rings *rings)
+void perf_rings_find_hangups(struct perf_rings *rings)
 {
 	struct epoll_event ready[64];
 	int count = epoll_wait(rings->epoll, ready, LENGTH(ready), 0);
@@ -158,7 +161,7 @@ bool perf_ring_is_empty(const struct perf_ring *ring)
 /* Records are 8-byte aligned, so a single word never wraps. */
 static const void *data_at(const struct perf_ring *ring, uint64_t position)
 {
-	return (const char *)ring->page + getpagesize() + (position & (ring->size - 1));
+	return ring->data + (position & (ring->size - 1));
 }
 
 /* The time follows the thread in a sample, and only the id follows it in other records. */
@@ -185,6 +188,18 @@ static const struct perf_event_header *whole_record(struct perf_rings *rings,
 	memcpy(rings->joined, header, before_end);
 	memcpy((char *)rings->joined + before_end, data_at(ring, 0), header->size - before_end);
 	return (const struct perf_event_header *)rings->joined;
+}
+
+/* Another CPU wrote the ring. A sample is read first at its two ends, and the next is likely to be
+ * of the same size. */
+static void prefetch_next(const struct perf_ring *ring, size_t size)
+{
+	uint64_t next = ring->tail + size;
+	if (next == ring->head)
+		return;
+	for (size_t at = 0; at < MIN(size, PREFETCHED); at += CACHE_LINE)
+		__builtin_prefetch(data_at(ring, next + at));
+	__builtin_prefetch(data_at(ring, next + size - 8));
 }
 
 static void sift_down(struct perf_rings *rings, uint32_t parent)
@@ -216,6 +231,7 @@ void perf_rings_drain(struct perf_rings *rings, int64_t until_ns, perf_visitor *
 	while (rings->unread.count && rings->unread.items[0]->next_time <= (uint64_t)until_ns) {
 		struct perf_ring *ring = rings->unread.items[0];
 		const struct perf_event_header *record = whole_record(rings, ring);
+		prefetch_next(ring, record->size);
 		visit(record, ring, context);
 		ring->tail += record->size;
 		__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);

@@ -27,6 +27,7 @@ struct perf_thread {
 	pid_t root; /* a thread can inherit events and be armed too; only one set counts */
 	uint64_t cpus;
 	uint32_t recent_cuts;
+	int64_t next_offer_ns, offer_pause_ns; /* of the thread to stops */
 	int64_t carried_ns;
 	ARRAY(int64_t) periods; /* by CPU: the one now running, in frequency mode */
 

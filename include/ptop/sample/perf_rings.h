@@ -17,6 +17,7 @@ struct perf_ring {
 	bool hung_up; /* its thread has ended */
 	size_t size;  /* of its data */
 	struct perf_event_mmap_page *page;
+	const char *data;
 	uint64_t head, tail;
 	uint64_t start;     /* the tail when the profile began */
 	uint64_t next_time; /* of the record at the tail */
@@ -46,8 +47,8 @@ void perf_rings_remove(struct perf_rings *rings, struct perf_ring *ring);
 void perf_rings_clear(struct perf_rings *rings);
 
 bool perf_ring_is_empty(const struct perf_ring *ring);
-/* Resets the epoll descriptor, and notes the rings that have hung up. */
-void perf_rings_acknowledge(struct perf_rings *rings);
+/* Until this has noted a ring that has hung up, the epoll descriptor stays readable. */
+void perf_rings_find_hangups(struct perf_rings *rings);
 
 typedef void perf_visitor(const struct perf_event_header *record, const struct perf_ring *ring,
                           void *context);
