@@ -37,9 +37,11 @@ check_PROGRAMS = \
 	tests/bench/files_timer \
 	tests/bench/sizes_timer \
 	tests/tools/locate \
+	tests/unit/aarch64 \
 	tests/unit/demangle \
 	tests/unit/formats \
 	tests/unit/memory_map \
+	tests/unit/mend \
 	tests/unit/perf \
 	tests/unit/profile \
 	tests/unit/reclaim \
