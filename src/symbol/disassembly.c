@@ -169,21 +169,27 @@ bool disassemble(struct disassembly *disassembly, const struct catalog *catalog,
 
 	struct image_set found;
 	image_set_init(&found, debug_directories);
+	const struct image *live = images ? image_set_get(images, number) : NULL;
+	bool held = live && image_set_hold(images, live);
 	const struct image *image =
-	        images ? image_set_get(images, number)
-	               : image_set_add_file(&found, NULL, module->path,
-	                                    origin_open(NULL, module->path, REACH_OUR_OWN));
+	        held ? live
+	             : image_set_add_file(&found, module->origin, module->path,
+	                                  origin_open(module->origin, module->path, REACH_TARGET));
 	const struct dialect *dialect = find_dialect(image);
 	bool done;
 	if (!dialect)
 		done = fail(why, 0, "Cannot read %s, which holds this code.", module->path);
-	else if (strcmp(image->build_id.hex, module->build_id) != 0 || image_is_stale(image))
+	else if (strcmp(image->build_id.hex, module->build_id) != 0 || image_is_stale(image) ||
+	         (live && !held && !module->build_id[0] &&
+	          image->modified_ns != module->modified_ns))
 		done = fail(why, 0, "%s is not the build that was profiled.", module->path);
 	else
 		done = decode(&(struct decoder){.dialect = dialect,
 		                                .debug_directories = debug_directories,
 		                                .result = disassembly},
 		              image, catalog, function, why);
+	if (held)
+		image_set_release(images, live);
 	image_set_deinit(&found);
 	return done;
 }

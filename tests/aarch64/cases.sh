@@ -33,6 +33,14 @@ for build in plain signed; do
 	done
 done
 
+guest_case gmon nobody 'aarch64-linux-gnu-gprof -b -S gmon.out.syms "$GUEST/bin/deep-signed" gmon.out >report
+	assert_contains report " import_scene"' 'profile -o gmon.out -o out.pb.gz -- deep-signed 1'
+
+for backend in perf ptrace; do
+	guest_case "attach-$backend" nobody "assert_whole $backend; assert_share out.json collide 50" \
+		"inlined-signed 3 & sleep 0.2; profile --backend $backend --duration 2 -p \$! && wait \$!"
+done
+
 program deny deny.c
 guest_case auto-passes-over-timer nobody 'assert_whole ptrace; assert_contains out.json "on AArch64"' \
 	'deny perf_event_open profile -- inlined-plain 1'
