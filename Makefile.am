@@ -55,8 +55,9 @@ tests_unit_screens_SOURCES = tests/unit/screens.c tests/unit/toy.c
 .PHONY: test-programs bench accuracy
 test-programs: ptop $(DATA) $(check_PROGRAMS)
 
+# make check PATTERN=... runs only the tests that match.
 check-local: test-programs
-	$(srcdir)/tests/run .
+	$(srcdir)/tests/run . '$(PATTERN)'
 
 bench: test-programs
 	$(srcdir)/tests/bench/run .
