@@ -62,10 +62,15 @@ static void drain(struct perf *perf, int64_t until_ns)
 	perf_rings_drain(&perf->rings, until_ns, perf_read_record, &perf->reader);
 }
 
+static bool has_ended(const struct process *process)
+{
+	return process->threads && process->threads->ended && !process->threads->next;
+}
+
 static void read_maps(struct target *target)
 {
 	EACH_PROCESS (process, target)
-		if (!process->awaits_exec)
+		if (!process->awaits_exec && !has_ended(process))
 			mappings_read(target, process);
 }
 

@@ -3,6 +3,7 @@
 #include "ptop/base/clock.h"
 #include "ptop/base/file.h"
 
+#include <errno.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -20,6 +21,12 @@ static void add_children(struct target *target, pid_t parent, const struct pid_l
 		if (*child != getpid())
 			target_add_process(target, *child, NULL)->parent = parent;
 	ARRAY_FREE(children.pids);
+}
+
+/* Far cheaper than a miss in /proc, and a fork storm leaves thousands to ask about. */
+static bool is_gone(pid_t pid)
+{
+	return getpgid(pid) < 0 && errno == ESRCH;
 }
 
 static int compare_pids(const void *left, const void *right)
@@ -55,6 +62,13 @@ static void keep_possible_parents(const struct target *target, const struct proc
 
 static void scan_process(struct target *target, struct process *process, int64_t now)
 {
+	struct thread *thread, *next;
+	if (is_gone(process->pid)) {
+		DL_FOREACH_SAFE (process->threads, thread, next)
+			target_end_thread(target, thread);
+		return;
+	}
+
 	struct pid_list listed = {0};
 	procfs_list_threads(process->pid, &listed);
 	ARRAY_SORT(listed.pids, compare_pids);
@@ -63,7 +77,6 @@ static void scan_process(struct target *target, struct process *process, int64_t
 			scan_thread(target, process, *tid, now);
 
 	/* A listing can skip a live thread while another ends, so absence is checked. */
-	struct thread *thread, *next;
 	DL_FOREACH_SAFE (process->threads, thread, next)
 		if ((!listed.pids.count ||
 		     !bsearch(&thread->tid, listed.pids.items, listed.pids.count, sizeof(pid_t),
@@ -146,7 +159,10 @@ static int64_t read_process_clock(const struct target *target, const struct proc
 
 	clockid_t clock;
 	struct task_stat stat;
-	int64_t cpu_ns = clock_getcpuclockid(process->pid, &clock) == 0 ? clock_read_ns(clock) : -1;
+	int error = clock_getcpuclockid(process->pid, &clock);
+	if (error == ESRCH && is_gone(process->pid))
+		return -1;
+	int64_t cpu_ns = error ? -1 : clock_read_ns(clock);
 	if (cpu_ns < 0 && procfs_stat(process->pid, 0, &stat))
 		return stat.user_ns + stat.kernel_ns;
 	return cpu_ns;

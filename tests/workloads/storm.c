@@ -20,8 +20,8 @@ static int forks_until(int64_t end, _Atomic long *count)
 
 int main(int argc, char **argv)
 {
-	_Atomic long *count =
-	        mmap(NULL, sizeof *count, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	_Atomic long *count = mmap(NULL, sizeof *count, PROT_READ | PROT_WRITE,
+	                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	int64_t end = deadline_ns(argc, argv);
 	for (int i = 0; i < 4; i++)
 		if (fork() == 0)
