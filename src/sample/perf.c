@@ -242,6 +242,7 @@ static bool open_perf(struct sampling *sampling, struct failure *why)
 		return false;
 	}
 	perf_reader_begin(&perf->reader, &perf->rings);
+	perf_counter_zero(&perf->counter);
 	sampling->descriptor = perf->rings.epoll;
 	perf->last_birth_ns = now_ns();
 	perf->births = sampling->target->births;

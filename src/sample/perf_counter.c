@@ -47,10 +47,15 @@ bool perf_counter_open(struct perf_counter *counter, const struct event *event, 
 
 int64_t perf_counter_read(const struct perf_counter *counter)
 {
-	int64_t sum = 0, count;
+	int64_t sum = -counter->base, count;
 	ARRAY_EACH (descriptor, counter->descriptors)
 		sum += read(*descriptor, &count, sizeof count) == sizeof count ? count : 0;
 	return sum;
+}
+
+void perf_counter_zero(struct perf_counter *counter)
+{
+	counter->base += perf_counter_read(counter);
 }
 
 void perf_counter_close(struct perf_counter *counter)
