@@ -10,6 +10,7 @@
 
 #define SURVEY_NS (12 * MILLISECOND) /* longer than the kernel's tick */
 #define HALF_LIFE_NS (100 * MILLISECOND)
+#define LOOK_NS (100 * MILLISECOND)
 #define LEAST_BUSY_NS MILLISECOND
 #define BUSIEST_PER_BUSY 16
 #define REST_PER_WORK 20
@@ -240,11 +241,25 @@ static void drop_spent_rings(struct perf_solo *solo)
 	}
 }
 
+/* Only its CPU time shows that a thread without a ring has woken. */
+static void look_for_wakers(struct perf_solo *solo, int64_t now)
+{
+	struct target *target = target_of(solo);
+	if (solo->rings->rings.count >= target_live_threads(target) ||
+	    now - solo->looked_ns < LOOK_NS)
+		return;
+	solo->looked_ns = now;
+	EACH_PROCESS (process, target)
+		process_read_times(target, process, false);
+}
+
 void perf_solo_review(struct perf_solo *solo, int64_t now)
 {
 	if (now < solo->next_change_ns)
 		return;
 	int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	if (solo->has_begun)
+		look_for_wakers(solo, now);
 	drop_spent_rings(solo);
 	if (update_uses(solo, now) || !solo->has_begun)
 		hand_out_rings(solo);

@@ -13,7 +13,7 @@ struct perf_solo {
 	struct perf_limits limits;
 	struct solo_plan plan;
 	bool has_begun;
-	int64_t reviewed_ns, next_change_ns;
+	int64_t reviewed_ns, looked_ns, next_change_ns;
 	int error; /* why a thread last went without */
 };
 
