@@ -15,6 +15,7 @@
 #define IDLE_TICK_NS (20 * MILLISECOND)
 #define SHALLOW_STOPS_TO_RETURN 500
 #define CLOCK_LAG_NS (30 * MILLISECOND)
+#define WAKING_NS (100 * MICROSECOND) /* from taking a thread's CPU to reading the clock */
 #define SMOOTHING 16
 #define LAG_IN_SAMPLES 24 /* how far a stopped thread's samples may fall behind by chance */
 
@@ -79,18 +80,28 @@ static int64_t usual_weight_ns(struct thread *thread)
 	return tracee->usual_ns;
 }
 
-/* A thread that had been woken but not yet run is in its wait, where it used no CPU. */
-static bool was_only_waking(struct thread *thread, const struct stopped *stopped)
+/* A thread that was waiting for a CPU stands in the call that it woke from, or where the kernel's
+ * tick preempted it, and neither is a random moment of its work. In a crowd that has slowed the
+ * clock, nearly all are preempted, and their stops are too few to give up. */
+static bool was_off_cpu(const struct sampling *sampling, struct thread *thread,
+                        const struct stopped *stopped)
 {
-	return stopped->phase != CALL_OUTSIDE && thread_read_times(thread, now_ns()) &&
-	       thread->times.runs != tracee_of(thread)->runs;
+	const struct tracee *tracee = tracee_of(thread);
+	int64_t now = now_ns();
+	if (!thread_read_times(thread, now))
+		return false;
+	if (stopped->phase != CALL_OUTSIDE)
+		return thread->times.runs != tracee->asked_times.runs;
+	return sampling->tracer->clock.period_ns <= stop_period_ns(sampling) &&
+	       thread->times.queued_ns - tracee->asked_times.queued_ns >
+	               now - tracee->seen_at_ns + WAKING_NS;
 }
 
 void stops_take_sample(struct sampling *sampling, struct thread *thread,
                        const struct stopped *stopped)
 {
 	struct tracee *tracee = tracee_of(thread);
-	if (was_only_waking(thread, stopped))
+	if (was_off_cpu(sampling, thread, stopped))
 		return;
 
 	sampling->stack.frames.count = 0;
@@ -160,7 +171,7 @@ static void visit(struct sampling *sampling, struct thread *thread, int64_t inte
 	    (!tracee->wanted_period_ns && caution_should_wait(thread, now)))
 		return;
 	tracee->interval_ns = by_stops ? interval_ns : 0;
-	tracee->runs = thread->times.runs;
+	tracee->asked_times = thread->times;
 	tracer_interrupt(sampling->tracer, thread, now);
 }
 

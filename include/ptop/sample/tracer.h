@@ -11,7 +11,7 @@ struct tracee {
 	bool seized;
 	bool interrupted;    /* a stop has been asked for */
 	int64_t interval_ns; /* the time that the stop stands for; 0 when it is no sample */
-	uint64_t runs;       /* the thread's, when the stop was asked for */
+	struct task_times asked_times; /* the thread's, when the stop was asked for */
 	int64_t refused_until_ns, refusal_ns;
 	int64_t seen_at_ns, seen_cpu_ns; /* at the last visit */
 	int64_t sampled_cpu_ns,
