@@ -21,7 +21,7 @@ enum prompt_result prompt_key(struct prompt *prompt, int key)
 		while (length > 0 && (prompt->text[--length] & 0xc0) == 0x80)
 			continue;
 	} else if (key >= ' ' && key < KEY_CODE_UP && length + MB_LEN_MAX < sizeof prompt->text) {
-		int size = wctomb(prompt->text + length, key);
+		int size = wctomb(prompt->text + length, (wchar_t)key);
 		length += size > 0 ? (size_t)size : 0;
 	}
 	prompt->text[length] = '\0';
