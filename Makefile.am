@@ -38,6 +38,7 @@ check_PROGRAMS = \
 	tests/bench/sizes_timer \
 	tests/tools/locate \
 	tests/unit/aarch64 \
+	tests/unit/counts \
 	tests/unit/demangle \
 	tests/unit/formats \
 	tests/unit/memory_map \
@@ -83,6 +84,7 @@ libptop_a_SOURCES = \
 	src/base/pool.c \
 	src/base/random.c \
 	src/base/seccomp.c \
+	src/base/shelter.c \
 	src/base/short_name.c \
 	src/base/sort.c \
 	src/base/text.c \
@@ -97,6 +99,15 @@ libptop_a_SOURCES = \
 	src/cli/screen.c \
 	src/cli/session.c \
 	src/cli/signals.c \
+	src/count/entries.c \
+	src/count/flow.c \
+	src/count/locator.c \
+	src/count/match.c \
+	src/count/match_functions.c \
+	src/count/match_lines.c \
+	src/count/meter.c \
+	src/count/stopwatch.c \
+	src/count/where.c \
 	src/format/call_graph.c \
 	src/format/callgrind.c \
 	src/format/draft.c \
@@ -134,22 +145,28 @@ libptop_a_SOURCES = \
 	src/profile/outline.c \
 	src/profile/profile.c \
 	src/profile/query.c \
+	src/profile/reading.c \
+	src/profile/reading_words.c \
 	src/profile/snapshot.c \
 	src/profile/stacks.c \
 	src/profile/tally.c \
 	src/profile/taming.c \
 	src/profile/thinning.c \
 	src/profile/window.c \
+	src/sample/breakpoints.c \
 	src/sample/capture.c \
 	src/sample/caution.c \
+	src/sample/debug_registers.c \
 	src/sample/event.c \
 	src/sample/fallbacks.c \
 	src/sample/first_argument.c \
+	src/sample/follow.c \
 	src/sample/inject.c \
 	src/sample/inject_aarch64.c \
 	src/sample/inject_x86.c \
 	src/sample/jitter.c \
 	src/sample/ledger.c \
+	src/sample/mechanism.c \
 	src/sample/mend.c \
 	src/sample/perf.c \
 	src/sample/perf_counter.c \
@@ -159,6 +176,9 @@ libptop_a_SOURCES = \
 	src/sample/perf_records.c \
 	src/sample/perf_rings.c \
 	src/sample/perf_solo.c \
+	src/sample/placements.c \
+	src/sample/probe.c \
+	src/sample/probe_set.c \
 	src/sample/queue.c \
 	src/sample/refusal.c \
 	src/sample/sampler.c \
@@ -168,12 +188,16 @@ libptop_a_SOURCES = \
 	src/sample/stopped_x86.c \
 	src/sample/stops.c \
 	src/sample/timers.c \
+	src/sample/toll.c \
 	src/sample/trace_wait.c \
 	src/sample/tracer.c \
 	src/sample/transfer.c \
+	src/sample/uprobe_program.c \
+	src/sample/uprobes.c \
 	src/sample/waits.c \
 	src/symbol/code_ranges.c \
 	src/symbol/debug_info.c \
+	src/symbol/debug_search.c \
 	src/symbol/demangle.c \
 	src/symbol/detailer.c \
 	src/symbol/die.c \
@@ -220,6 +244,7 @@ libptop_a_SOURCES = \
 	src/ui/output_view.c \
 	src/ui/picker.c \
 	src/ui/prompt.c \
+	src/ui/readings_pane.c \
 	src/ui/source_view.c \
 	src/ui/terminal.c \
 	src/ui/threads_view.c \
@@ -247,6 +272,7 @@ noinst_HEADERS = \
 	include/ptop/base/pool.h \
 	include/ptop/base/random.h \
 	include/ptop/base/seccomp.h \
+	include/ptop/base/shelter.h \
 	include/ptop/base/short_name.h \
 	include/ptop/base/text.h \
 	include/ptop/base/thread.h \
@@ -260,6 +286,13 @@ noinst_HEADERS = \
 	include/ptop/cli/screen.h \
 	include/ptop/cli/session.h \
 	include/ptop/cli/signals.h \
+	include/ptop/count/entries.h \
+	include/ptop/count/flow.h \
+	include/ptop/count/locator.h \
+	include/ptop/count/match.h \
+	include/ptop/count/meter.h \
+	include/ptop/count/stopwatch.h \
+	include/ptop/count/where.h \
 	include/ptop/format/call_graph.h \
 	include/ptop/format/draft.h \
 	include/ptop/format/format.h \
@@ -287,6 +320,8 @@ noinst_HEADERS = \
 	include/ptop/profile/idle.h \
 	include/ptop/profile/profile.h \
 	include/ptop/profile/query.h \
+	include/ptop/profile/reading.h \
+	include/ptop/profile/reading_words.h \
 	include/ptop/profile/sample.h \
 	include/ptop/profile/snapshot.h \
 	include/ptop/profile/stacks.h \
@@ -298,11 +333,14 @@ noinst_HEADERS = \
 	include/ptop/sample/backend.h \
 	include/ptop/sample/capture.h \
 	include/ptop/sample/caution.h \
+	include/ptop/sample/debug_registers.h \
 	include/ptop/sample/event.h \
 	include/ptop/sample/first_argument.h \
+	include/ptop/sample/follow.h \
 	include/ptop/sample/inject.h \
 	include/ptop/sample/jitter.h \
 	include/ptop/sample/ledger.h \
+	include/ptop/sample/mechanism.h \
 	include/ptop/sample/mend.h \
 	include/ptop/sample/perf_counter.h \
 	include/ptop/sample/perf_events.h \
@@ -311,6 +349,9 @@ noinst_HEADERS = \
 	include/ptop/sample/perf_records.h \
 	include/ptop/sample/perf_rings.h \
 	include/ptop/sample/perf_solo.h \
+	include/ptop/sample/placements.h \
+	include/ptop/sample/probe.h \
+	include/ptop/sample/probe_set.h \
 	include/ptop/sample/queue.h \
 	include/ptop/sample/refusal.h \
 	include/ptop/sample/sampler.h \
@@ -318,12 +359,16 @@ noinst_HEADERS = \
 	include/ptop/sample/stopped.h \
 	include/ptop/sample/stops.h \
 	include/ptop/sample/timers.h \
+	include/ptop/sample/toll.h \
 	include/ptop/sample/trace_wait.h \
 	include/ptop/sample/tracer.h \
 	include/ptop/sample/transfer.h \
+	include/ptop/sample/uprobe_program.h \
 	include/ptop/sample/waits.h \
 	include/ptop/symbol/code_ranges.h \
 	include/ptop/symbol/debug_info.h \
+	include/ptop/symbol/debug_search.h \
+	include/ptop/symbol/debug_units.h \
 	include/ptop/symbol/demangle.h \
 	include/ptop/symbol/detailer.h \
 	include/ptop/symbol/die.h \
@@ -359,6 +404,7 @@ noinst_HEADERS = \
 	include/ptop/ui/list.h \
 	include/ptop/ui/picker.h \
 	include/ptop/ui/prompt.h \
+	include/ptop/ui/readings_pane.h \
 	include/ptop/ui/terminal.h \
 	include/ptop/ui/view.h \
 	include/ptop/unwind/architecture.h \

@@ -109,6 +109,28 @@ const char *text_basename(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+void text_copy(char *to, size_t size, const char *text)
+{
+	*to = '\0';
+	for (size_t used = 0; *text;) {
+		const char *start = text;
+		bool kept = text_next(&text) != L'\ufffd' || *start == '\n';
+		size_t length = kept ? (size_t)(text - start) : 1;
+		if (used + length >= size)
+			return;
+		memcpy(to + used, kept ? start : "?", length);
+		used += length;
+		to[used] = '\0';
+	}
+}
+
+bool path_is_system(const char *path)
+{
+	return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib") ||
+	       text_starts_with(path, "/lib") || text_starts_with(path, "/rustc/") ||
+	       text_starts_with(path, "[vdso") || strstr(path, "/include/c++/");
+}
+
 struct figure figure_count(double count)
 {
 	char digits[24];
@@ -131,8 +153,23 @@ static struct figure figure_with_unit(double value, int decimals, const char *un
 	return figure;
 }
 
+struct figure figure_brief(double count)
+{
+	const char *prefix = "\0k\0M\0G\0T";
+	for (; count >= 999.5 && *prefix != 'T'; prefix += strlen(prefix) + 1)
+		count /= 1000;
+	struct figure figure;
+	snprintf(figure.text, sizeof figure.text, "%.*f%s", count < 9.995 ? 2 : count < 99.95,
+	         MIN(count, 1e9), prefix);
+	return figure;
+}
+
 struct figure figure_duration(double ns)
 {
+	if (ns < 1e3)
+		return figure_with_unit(ns, 0, "ns");
+	if (ns < 1e6)
+		return figure_with_unit(ns / 1e3, ns < 1e4 ? 1 : 0, "us");
 	if (ns >= 1e9)
 		return figure_with_unit(ns / 1e9, ns < 1e11 ? 2 : 0, "s");
 	return figure_with_unit(ns / 1e6, ns < 1e7 ? 1 : 0, "ms");

@@ -79,6 +79,8 @@ static struct snapshot *take_snapshot(struct collector *collector, bool detailed
 	snapshot->detailed = detailed;
 	profile_export(&collector->profile, collector->reached_ns, &snapshot->counts);
 	catalog_copy(&snapshot->catalog, &collector->resolver.book.catalog);
+	sampler_read_probes(collector->sampler, &snapshot->readings, false);
+	readings_weigh(snapshot);
 	if (collector->delay_ns && collector->wants_detail)
 		census_take(&snapshot->counts, collector->run.pid);
 	return snapshot;

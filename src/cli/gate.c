@@ -19,7 +19,8 @@ static const char *why_incomparable(const struct window *baseline, const struct 
 		return "this profile is empty; run the program for longer";
 	if (strcmp(baseline->snapshot->run.unit, current->snapshot->run.unit) != 0 ||
 	    baseline->lens.wall != current->lens.wall)
-		return "they measure different things; use the same --wall or --sample-type for "
+		return "they measure different things; use the same -e, --wall or --sample-type "
+		       "for "
 		       "both";
 	return NULL;
 }

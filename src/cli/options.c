@@ -1,6 +1,7 @@
 #include "ptop/cli/options.h"
 
 #include "ptop/base/clock.h"
+#include "ptop/profile/reading.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -132,6 +133,8 @@ const struct option_entry option_table[] = {
 	{"backend", 0, "auto|perf|timer|ptrace", "how to sample (auto)", parse_choice, FIELD(backend), 0, 0},
 	{"wall", 0, NULL, "wall time, waiting included", parse_switch, FIELD(wall), 0, 0},
 	{"event", 'e', "NAME", "sample an event, such as page-faults", parse_event, FIELD(event), 0, 0},
+	{"count", 0, "WHERE", "count hits of a function or FILE:LINE; repeatable", parse_word, FIELD(counted), 0, 0},
+	{"time", 0, "FUNCTION", "time each call of a function; repeatable", parse_word, FIELD(timed), 0, 0},
 	{"baseline", 0, "FILE", "compare with a saved profile", parse_text, FIELD(baseline), 0, 0},
 	{"max-growth", 0, "POINTS", "fail if a share grows more than this", parse_real, FIELD(max_growth), 0.001, 100},
 	{"sample-type", 0, "NAME", "which value of a pprof file to show", parse_text, FIELD(sample_type), 0, 0},
@@ -215,6 +218,20 @@ static bool check_event(const struct options *options, struct failure *why)
 	return suggest(why, "leave out --backend or -e");
 }
 
+static bool check_probes(const struct options *options, struct failure *why)
+{
+	uint32_t count = options->counted.words.count + options->timed.words.count;
+	if (count && options->files) {
+		fail(why, 0, "only a running program can be counted or timed");
+		return suggest(why,
+		               "leave out --count and --time; a saved profile shows those it has");
+	}
+	if (count <= MAX_READINGS)
+		return true;
+	fail(why, 0, "there are %u things to count and time", count);
+	return suggest(why, "give at most %d", MAX_READINGS);
+}
+
 bool options_parse(struct options *options, int count, char **arguments, struct failure *why)
 {
 	*options =
@@ -241,11 +258,13 @@ bool options_parse(struct options *options, int count, char **arguments, struct 
 		return suggest(why, "add --baseline FILE");
 	}
 	options->batch |= options->max_growth > 0;
-	return check_event(options, why);
+	return check_event(options, why) && check_probes(options, why);
 }
 
 void options_deinit(struct options *options)
 {
+	ARRAY_FREE(options->counted.words);
+	ARRAY_FREE(options->timed.words);
 	ARRAY_FREE(options->outputs.words);
 	ARRAY_FREE(options->source_maps.words);
 	ARRAY_FREE(options->debug_directories.words);

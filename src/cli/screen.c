@@ -151,6 +151,25 @@ static void quit(struct screen *screen, bool ends_program)
 		launch_read_news(launch);
 }
 
+static void toggle_probe(struct screen *screen, const struct request *request)
+{
+	const struct catalog *catalog = screen->app.navigator.scene.window->catalog;
+	const struct selection *subject = &request->subject;
+	bool timed = request->kind == REQUEST_TIME;
+	AUTO_FREE char *line = subject->file == NONE
+	                               ? NULL
+	                               : string_format("%s:%u", catalog->files.items[subject->file],
+	                                               subject->line);
+	struct where where = line ? where_parse(line, timed)
+	                          : where_of_function(catalog, subject->function, timed);
+	if (request->path[0]) {
+		free(where.text);
+		where.text = string_copy(request->path);
+	}
+	sampler_toggle_probe(screen->session->sampler, where);
+	divide(screen);
+}
+
 static void serve(struct screen *screen, const struct request *request)
 {
 	struct app *app = &screen->app;
@@ -180,6 +199,10 @@ static void serve(struct screen *screen, const struct request *request)
 		navigator_say(&app->navigator, STYLE_PLAIN,
 		              "Trying the next backend; the header shows which one runs, and ? why "
 		              "others cannot.");
+		break;
+	case REQUEST_COUNT:
+	case REQUEST_TIME:
+		toggle_probe(screen, request);
 		break;
 	case REQUEST_INTERRUPT_PROGRAM:
 		launch_interrupt(launch_of(screen));
@@ -343,7 +366,8 @@ static int show(struct screen *screen, struct snapshot *first, struct lens lens)
 	screen->saver.source_maps = options->source_maps.words.items;
 	if (baseline)
 		navigator_push(&screen->app.navigator, diff_view_create());
-	if (baseline && screen->session)
+	if (screen->session &&
+	    (baseline || options->counted.words.count || options->timed.words.count))
 		collector_want_detail(screen->session->collector);
 
 	screen->terminal = open_terminal(screen->settings);

@@ -2,11 +2,13 @@
 
 #include "ptop/base/text.h"
 #include "ptop/cli/signals.h"
+#include "ptop/profile/reading_words.h"
 #include "ptop/target/attach.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <termios.h>
 #include <unistd.h>
@@ -41,11 +43,46 @@ static void raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static uint32_t list_probes(const struct options *options, struct where probes[MAX_READINGS])
+{
+	uint32_t count = 0;
+	ARRAY_EACH (text, options->counted.words)
+		probes[count++] = where_parse(*text, false);
+	ARRAY_EACH (text, options->timed.words)
+		probes[count++] = where_parse(*text, true);
+	return count;
+}
+
+/* The screen of an attached target does not wait for debug info, and shows a refusal itself. */
+static bool check_probes(struct session *session, struct failure *why)
+{
+	const struct options *options = session->options;
+	if ((!options->counted.words.count && !options->timed.words.count) || options->after_ns ||
+	    (session->terminal >= 0 && !session->launched))
+		return true;
+
+	struct readings readings = {0};
+	sampler_read_probes(session->sampler, &readings, true);
+	bool accepted = true;
+	ARRAY_EACH (reading, readings.list)
+		if (accepted && reading->kind == READING_REFUSED)
+			accepted =
+			        fail(why, 0, "cannot %s %s: %s", reading->timed ? "time" : "count",
+			             reading->where, reading->note);
+	ARRAY_EACH (reading, readings.list)
+		if (accepted && reading->kind == READING_ABSENT && session->terminal < 0)
+			fprintf(stderr, "ptop: %s: %s\n", reading->where, reading_absence(false));
+	ARRAY_FREE(readings.list);
+	return accepted;
+}
+
 static bool start_sampler(struct session *session, pid_t pid, struct failure *why)
 {
 	const struct options *options = session->options;
 	struct pid_list pids = {0};
 	if (find_target(session, pid, &pids, why)) {
+		struct where probes[MAX_READINGS];
+		uint32_t probe_count = list_probes(options, probes);
 		session->signals = signals_open();
 		raise_descriptor_limit();
 		session->sampler = sampler_start(
@@ -56,6 +93,9 @@ static bool start_sampler(struct session *session, pid_t pid, struct failure *wh
 		                .duration_ns = options->duration_ns,
 		                .wall = options->wall,
 		                .event = options->event,
+		                .probes = probes,
+		                .probe_count = probe_count,
+		                .counts_exactly = session->launched && session->terminal < 0,
 		                .pids = pids.pids.items,
 		                .pid_count = pids.pids.count,
 		                .only_tid = options->thread,
@@ -78,12 +118,14 @@ int session_start(struct session *session, const struct options *options, int te
 	if (!status && session->launched &&
 	    !launch_exec(&session->launch, options->command[0], why))
 		status = why->error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+	if (!status) {
+		sampler_note_exec(session->sampler);
+		status = check_probes(session, why) ? 0 : EXIT_PTOP_FAILED;
+	}
 	if (status && session->launched)
 		launch_cancel(&session->launch);
 	if (status)
 		return status;
-
-	sampler_note_exec(session->sampler);
 	session->collector =
 	        collector_start(session->sampler, &session->queue, &session->images,
 	                        session->command, terminal >= 0 ? options->delay_ns : 0);

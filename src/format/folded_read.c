@@ -213,7 +213,7 @@ bool folded_read(struct import *import, struct bytes bytes)
 	                        .counts_samples = strcmp(unit, "samples") == 0};
 	strcpy(run->backend, "folded");
 	if (unit_ns(unit) == 0)
-		import_copy_text(run->unit, sizeof run->unit, unit);
+		text_copy(run->unit, sizeof run->unit, unit);
 	import_thread(import, &(struct thread_label){0});
 
 	const char *text = (const char *)bytes.start;

@@ -107,7 +107,7 @@ static bool read_dimension(struct gmon *gmon)
 		memcpy(dimension, bytes.start, sizeof dimension - 1);
 	struct run_info *run = &gmon->import->snapshot->run;
 	if (strcmp(dimension, "seconds") != 0)
-		import_copy_text(run->unit, sizeof run->unit, dimension);
+		text_copy(run->unit, sizeof run->unit, dimension);
 	return !run->unit[0];
 }
 

@@ -35,21 +35,6 @@ const char *import_raw_text(struct import *import, const char *text, size_t leng
 	return pool_string(&import->resolver->book.strings, copy);
 }
 
-void import_copy_text(char *to, size_t size, const char *text)
-{
-	*to = '\0';
-	for (size_t used = 0; *text;) {
-		const char *start = text;
-		bool kept = text_next(&text) != L'\ufffd' || *start == '\n';
-		size_t length = kept ? (size_t)(text - start) : 1;
-		if (used + length >= size)
-			return;
-		memcpy(to + used, kept ? start : "?", length);
-		used += length;
-		to[used] = '\0';
-	}
-}
-
 uint32_t import_module(struct import *import, const char *path, enum module_kind kind)
 {
 	ARRAY_PUSH(import->catalog->modules,

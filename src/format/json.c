@@ -114,12 +114,71 @@ static json_t *list_modules(const struct window *window)
 	return list;
 }
 
+static json_t *list_durations(const struct call_times *times)
+{
+	json_t *list = json_array();
+	for (unsigned class = 0; class < DURATION_CLASSES; class ++)
+		if (times->classes[class])
+			json_array_append_new(
+			        list, json_pack("{sI sI sI}", "from_ns",
+			                        (json_int_t)call_times_class_start_ns(times, class),
+			                        "to_ns", (json_int_t)2 << class, "calls",
+			                        (json_int_t)times->classes[class]));
+	return list;
+}
+
+static json_t *number_if(bool known, double value)
+{
+	return known ? json_integer(llround(value)) : json_null();
+}
+
+static json_t *describe_times(const struct call_times *times)
+{
+	return json_pack("{sI sI so so so sI so}", "finished", (json_int_t)times->finished,
+	                 "unfinished", (json_int_t)times->unfinished, "p50_ns",
+	                 number_if(times->finished, (double)times->p50_ns), "p99_ns",
+	                 number_if(times->finished, (double)times->p99_ns), "max_ns",
+	                 number_if(times->finished, (double)times->max_ns), "resolution_ns",
+	                 (json_int_t)times->resolution_ns, "histogram", list_durations(times));
+}
+
+static json_t *list_counts(const struct window *window)
+{
+	static const char *const kinds[READING_KINDS] = {
+	        [READING_SOUGHT] = "not found",  [READING_ABSENT] = "not found",
+	        [READING_REFUSED] = "refused",   [READING_EXACT] = "exact",
+	        [READING_ESTIMATE] = "estimate", [READING_AT_LEAST] = "at least",
+	};
+	json_t *list = json_array();
+	ARRAY_EACH (reading, window->snapshot->readings.list) {
+		bool has_hits = reading_has_hits(reading);
+		json_t *object = json_pack(
+		        "{ss ss* ss* so ss so so so so si so ss*}", "where", reading->where,
+		        "function", reading->name[0] ? reading->name : NULL, "file",
+		        reading->file[0] ? reading->file : NULL, "line",
+		        number_if(reading->line, reading->line), "kind", kinds[reading->kind],
+		        "hits", number_if(has_hits, reading->hits), "error",
+		        number_if(reading->kind == READING_ESTIMATE, reading->error),
+		        "hits_per_second",
+		        has_hits ? json_real(rounded(reading_rate_hz(reading))) : json_null(),
+		        weighs_time(window) ? "cpu_ns_per_hit" : "events_per_hit",
+		        reading->weight_per_hit > 0 ? json_real(rounded(reading->weight_per_hit))
+		                                    : json_null(),
+		        "places", reading->places, "doubtful", json_boolean(reading->doubtful),
+		        "note", reading->note[0] ? reading->note : NULL);
+		if (reading->timed && has_hits)
+			json_object_update_new(object, describe_times(&reading->times));
+		json_array_append_new(list, object);
+	}
+	return list;
+}
+
 bool json_write(FILE *stream, const struct report *report, struct failure *why)
 {
 	const struct window *window = report->window;
 	const struct run_info *run = &window->snapshot->run;
 	json_t *root = json_pack(
-	        "{so ss ss* ss sI ss sI sI sI sf sI sf sI ss* so so so so s[]}", "command",
+	        "{so ss ss* ss sI ss sI sI sI sf sI sf sI ss* so so so so so}", "command",
 	        clean_string(run->command), "backend", run->backend, "passed_over",
 	        run->passed_over[0] ? run->passed_over : NULL, "mode",
 	        window->lens.wall ? "wall" : "cpu", "samples", (json_int_t)window->samples, "unit",
@@ -131,7 +190,8 @@ bool json_write(FILE *stream, const struct report *report, struct failure *why)
 	        (json_int_t)window->idle_threads, "empty_because",
 	        window->sum.weight > 0 ? NULL : window_why_empty(window), "functions",
 	        list_functions(window), "lines", list_lines(window), "threads",
-	        list_threads(window), "modules", list_modules(window), "counts");
+	        list_threads(window), "modules", list_modules(window), "counts",
+	        list_counts(window));
 	if (!root)
 		return fail(why, 0, "cannot put the profile into JSON");
 	json_dumpf(root, stream, JSON_INDENT(1) | JSON_REAL_PRECISION(9));

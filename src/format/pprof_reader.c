@@ -167,11 +167,10 @@ static void read_run(struct pprof_reader *reader)
 	record_read(reader, record_field(&reader->profile, PROFILE_RUN)->bytes, &record);
 	snprintf(run->command, sizeof run->command, "%s",
 	         record_raw_text(reader, &record, RUN_COMMAND));
-	import_copy_text(run->backend, sizeof run->backend,
-	                 record_text(reader, &record, RUN_BACKEND));
-	import_copy_text(run->unit, sizeof run->unit, record_text(reader, &record, RUN_UNIT));
-	import_copy_text(run->passed_over, sizeof run->passed_over,
-	                 record_raw_text(reader, &record, RUN_PASSED_OVER));
+	text_copy(run->backend, sizeof run->backend, record_text(reader, &record, RUN_BACKEND));
+	text_copy(run->unit, sizeof run->unit, record_text(reader, &record, RUN_UNIT));
+	text_copy(run->passed_over, sizeof run->passed_over,
+	          record_raw_text(reader, &record, RUN_PASSED_OVER));
 	run->pid = (pid_t)record_number(&record, RUN_PID);
 	run->process_count = (uint32_t)record_number(&record, RUN_PROCESS_COUNT);
 	run->thread_count = (uint32_t)record_number(&record, RUN_THREAD_COUNT);
@@ -200,6 +199,54 @@ static bool read_slice(struct pprof_reader *reader, struct bytes message, void *
 	return true;
 }
 
+static void read_times(struct pprof_reader *reader, struct bytes message, struct call_times *times)
+{
+	struct record record;
+	record_read(reader, message, &record);
+	*times = (struct call_times){
+	        .unfinished = record_number(&record, TIMES_UNFINISHED),
+	        .p50_ns = record_time_ns(reader, &record, TIMES_P50_NS),
+	        .p99_ns = record_time_ns(reader, &record, TIMES_P99_NS),
+	        .max_ns = record_time_ns(reader, &record, TIMES_MAX_NS),
+	        .resolution_ns = record_time_ns(reader, &record, TIMES_RESOLUTION_NS),
+	};
+	struct cursor classes = cursor_at(record_field(&record, TIMES_CLASSES)->bytes, 0);
+	for (unsigned class = 0; class < DURATION_CLASSES; class ++)
+		times->finished += times->classes[class] = cursor_uleb(&classes);
+}
+
+static bool read_reading(struct pprof_reader *reader, struct bytes message, void *context)
+{
+	struct readings *readings = context;
+	struct record record;
+	record_read(reader, message, &record);
+	if (readings->list.count == MAX_READINGS)
+		return import_exceeds(reader->import, MAX_READINGS, "counts");
+
+	struct reading *reading = ARRAY_PUSH(
+	        readings->list,
+	        {
+	                .line = (uint32_t)record_number(&record, READING_LINE),
+	                .kind = (enum reading_kind)MIN(record_number(&record, READING_KIND),
+	                                               READING_AT_LEAST),
+	                .timed = record_field(&record, READING_TIMES)->number,
+	                .doubtful = record_number(&record, READING_DOUBTFUL),
+	                .places = (uint32_t)record_number(&record, READING_PLACES),
+	                .hits = record_amount(reader, &record, READING_HITS),
+	                .error = record_amount(reader, &record, READING_ERROR),
+	                .from_ns = record_time_ns(reader, &record, READING_FROM_NS),
+	                .to_ns = record_time_ns(reader, &record, READING_TO_NS),
+	                .weight_per_hit = record_amount(reader, &record, READING_WEIGHT_PER_HIT),
+	        });
+	text_copy(reading->where, sizeof reading->where,
+	          record_text(reader, &record, READING_WHERE));
+	text_copy(reading->name, sizeof reading->name, record_text(reader, &record, READING_NAME));
+	text_copy(reading->file, sizeof reading->file, record_text(reader, &record, READING_FILE));
+	text_copy(reading->note, sizeof reading->note, record_text(reader, &record, READING_NOTE));
+	read_times(reader, record_field(&record, READING_TIMES)->bytes, &reading->times);
+	return true;
+}
+
 static bool read_timing(struct pprof_reader *reader)
 {
 	struct snapshot *snapshot = reader->import->snapshot;
@@ -209,7 +256,8 @@ static bool read_timing(struct pprof_reader *reader)
 		return true;
 	}
 	read_run(reader);
-	return pprof_each(reader, PROFILE_SLICE, read_slice, &snapshot->counts);
+	return pprof_each(reader, PROFILE_SLICE, read_slice, &snapshot->counts) &&
+	       pprof_each(reader, PROFILE_READING, read_reading, &snapshot->readings);
 }
 
 bool pprof_read(struct import *import, struct bytes bytes)

@@ -81,7 +81,7 @@ static void describe_foreign_values(struct pprof_reader *reader, struct sampling
 		return;
 	}
 	const char *unit = *type.unit && strcmp(type.unit, "count") != 0 ? type.unit : type.name;
-	import_copy_text(run->unit, sizeof run->unit, *unit ? unit : "counts");
+	text_copy(run->unit, sizeof run->unit, *unit ? unit : "counts");
 }
 
 static bool choose_type(struct pprof_reader *reader, struct sampling *sampling)

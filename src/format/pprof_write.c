@@ -111,6 +111,41 @@ static void write_run(struct writer *writer)
 	wire_number(&writer->profile, PROFILE_DURATION_NS, (uint64_t)window->counts->end_ns);
 }
 
+static void put_times(struct writer *writer, const struct call_times *times)
+{
+	AUTO_WIRE struct wire classes = {0};
+	for (unsigned class = 0; class < DURATION_CLASSES; class ++)
+		wire_varint(&classes, times->classes[class]);
+	wire_number(&writer->inner, TIMES_UNFINISHED, times->unfinished);
+	wire_number(&writer->inner, TIMES_P50_NS, (uint64_t)times->p50_ns);
+	wire_number(&writer->inner, TIMES_P99_NS, (uint64_t)times->p99_ns);
+	wire_number(&writer->inner, TIMES_MAX_NS, (uint64_t)times->max_ns);
+	wire_number(&writer->inner, TIMES_RESOLUTION_NS, (uint64_t)times->resolution_ns);
+	wire_nest(&writer->inner, TIMES_CLASSES, &classes);
+	wire_nest(&writer->record, READING_TIMES, &writer->inner);
+}
+
+static void write_reading(struct writer *writer, const struct reading *reading)
+{
+	struct wire *record = &writer->record;
+	put_text(writer, record, READING_WHERE, reading->where);
+	put_text(writer, record, READING_NAME, reading->name);
+	put_text(writer, record, READING_FILE, reading->file);
+	wire_number(record, READING_LINE, reading->line);
+	put_text(writer, record, READING_NOTE, reading->note);
+	wire_number(record, READING_KIND, reading->kind);
+	wire_number(record, READING_DOUBTFUL, reading->doubtful);
+	wire_number(record, READING_PLACES, reading->places);
+	wire_real(record, READING_HITS, reading->hits);
+	wire_real(record, READING_ERROR, reading->error);
+	wire_number(record, READING_FROM_NS, (uint64_t)reading->from_ns);
+	wire_number(record, READING_TO_NS, (uint64_t)reading->to_ns);
+	wire_real(record, READING_WEIGHT_PER_HIT, reading->weight_per_hit);
+	if (reading->timed)
+		put_times(writer, &reading->times);
+	end_record(writer, PROFILE_READING);
+}
+
 static void add_label(struct writer *writer, struct wire *labels, const char *key, const char *text,
                       pid_t number)
 {
@@ -381,6 +416,8 @@ bool pprof_write(FILE *stream, const struct report *report, struct failure *why)
 	wire_number(&writer.profile, PROFILE_VERSION, PPROF_VERSION);
 	write_types(&writer);
 	write_run(&writer);
+	ARRAY_EACH (reading, report->window->snapshot->readings.list)
+		write_reading(&writer, reading);
 	write_samples(&writer);
 	write_catalog(&writer);
 	gzip_finish(&writer.gzip, &writer.profile);

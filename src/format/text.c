@@ -5,8 +5,10 @@
 #include "ptop/format/format.h"
 #include "ptop/format/units.h"
 #include "ptop/profile/query.h"
+#include "ptop/profile/reading_words.h"
 #include "ptop/symbol/source.h"
 
+#include <math.h>
 #include <string.h>
 
 #define MIN_PERCENT 0.1
@@ -139,6 +141,36 @@ static void write_calls(FILE *stream, const struct catalog *catalog)
 	ARRAY_FREE(called);
 }
 
+static void write_histogram(FILE *stream, const struct call_times *times)
+{
+	static const char bar[] = "########################################";
+	struct class_range range = call_times_range(times);
+	for (unsigned class = range.first; class < range.end; class ++)
+		fprintf(stream, "  %9s to %-9s %13s  %.*s\n",
+		        figure_duration((double)call_times_class_start_ns(times, class)).text,
+		        figure_duration(exp2(class + 1)).text,
+		        figure_count((double)times->classes[class]).text,
+		        (int)ceil((double)strlen(bar) * (double)times->classes[class] /
+		                  (double)range.most),
+		        bar);
+}
+
+static void write_readings(FILE *stream, const struct snapshot *snapshot)
+{
+	fputs(snapshot->readings.list.count ? "\nCOUNTS\n" : "", stream);
+	ARRAY_EACH (reading, snapshot->readings.list) {
+		AUTO_FREE char *title = reading_title(reading, NAME_WIDTH);
+		AUTO_FREE char *summary = reading_summary(reading, &snapshot->run);
+		AUTO_FREE char *times = reading_times(reading);
+		fprintf(stream, " %s: %s\n", title, summary);
+		if (times)
+			fprintf(stream, "   %s\n", times);
+		write_histogram(stream, &reading->times);
+		if (reading_has_hits(reading) && reading->note[0])
+			fprintf(stream, "   %s\n", reading->note);
+	}
+}
+
 static bool is_near_hot_line(const struct tally *lines, uint32_t hot_count, uint32_t file,
                              uint32_t line)
 {
@@ -246,6 +278,7 @@ bool text_write(FILE *stream, const struct report *report, struct failure *why)
 {
 	(void)why;
 	write_header(stream, report->window);
+	write_readings(stream, report->window->snapshot);
 	if (report->window->sum.weight <= 0)
 		return true;
 	write_functions(stream, report->window, false);

@@ -31,13 +31,6 @@ void catalog_copy(struct catalog *to, const struct catalog *from)
 	ARRAY_COPY(to->locations, from->locations);
 }
 
-bool path_is_system(const char *path)
-{
-	return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib") ||
-	       text_starts_with(path, "/lib") || text_starts_with(path, "/rustc/") ||
-	       text_starts_with(path, "[vdso") || strstr(path, "/include/c++/");
-}
-
 bool module_is_system_library(const struct module *module)
 {
 	return module->kind == MODULE_KIND_LIBRARY && path_is_system(module->path);

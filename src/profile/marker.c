@@ -34,6 +34,8 @@ static const struct {
                                          "signal, a debugger, or one of ptop's own brief stops."},
         [MARKER_BLOCKED] = {"[blocked]", "Time asleep whose stack was not seen: the waits were too "
                                          "brief, or ptop may not read the thread's memory."},
+        [MARKER_PROBES] = {"[probes]", "CPU time that counting and timing cost the target. It "
+                                       "would not be spent without them."},
 };
 
 const char *marker_name(enum marker marker)

@@ -17,6 +17,7 @@ void snapshot_release(struct snapshot *snapshot)
 		return;
 	counts_deinit(&snapshot->counts);
 	catalog_deinit(&snapshot->catalog);
+	ARRAY_FREE(snapshot->readings.list);
 	free(snapshot);
 }
 
@@ -28,6 +29,7 @@ struct snapshot *snapshot_rename(const struct snapshot *numbers, const struct sn
 	snapshot->detailed = names->detailed;
 	counts_copy(&snapshot->counts, &numbers->counts);
 	catalog_copy(&snapshot->catalog, &names->catalog);
+	ARRAY_COPY(snapshot->readings.list, numbers->readings.list);
 	return snapshot;
 }
 

@@ -67,6 +67,9 @@ static void add_sample(struct ledger *ledger, struct process *process, struct th
 	struct sample sample = {.time_ns = time_ns,
 	                        .weight = weight_ns,
 	                        .thread = thread_label_of(process, thread)};
+	struct stack probing = {.frames = {&(struct address){MARKER_PROBES, MODULE_MARKERS}, 1, 1}};
+	if (toll_claims_sample(&ledger->toll, stack, weight_ns))
+		stack = &probing;
 	if (!push(ledger, sample, stack->frames.items, stack->frames.count))
 		return;
 	ledger->samples++;
@@ -279,7 +282,14 @@ static enum marker name_gap(struct ledger *ledger, struct thread *thread, int64_
 	return MARKER_KERNEL;
 }
 
-/* Writes as much of a gap as lost samples explain, and returns the rest. */
+/* Writes as much of a gap as probes explain, and returns the rest. */
+static int64_t explain_by_probes(struct ledger *ledger, struct thread_label label, int64_t gap_ns)
+{
+	int64_t probes_ns = toll_claim_gap(&ledger->toll, gap_ns);
+	return add_row(ledger, label, MARKER_PROBES, probes_ns) ? gap_ns - probes_ns : gap_ns;
+}
+
+/* The same for lost samples. */
 static int64_t explain_by_losses(struct ledger *ledger, struct thread_label label, int64_t gap_ns)
 {
 	int64_t lost_ns =
@@ -316,7 +326,7 @@ static void settle_thread(struct ledger *ledger, struct thread *thread, bool fin
 	gap_ns -= slack_ns / 2;
 	struct thread_label label = thread_label_of(thread->process, thread);
 	int64_t before_ns = ledger->accounted_ns;
-	gap_ns = explain_by_losses(ledger, label, gap_ns);
+	gap_ns = explain_by_probes(ledger, label, explain_by_losses(ledger, label, gap_ns));
 	add_row(ledger, label, name_gap(ledger, thread, gap_ns), gap_ns);
 
 	int64_t written_ns = ledger->accounted_ns - before_ns;
@@ -388,6 +398,9 @@ static void settle_time(struct ledger *ledger, bool final)
 
 	int64_t unseen_ns =
 	        explain_by_losses(ledger, label_for_anyone(ledger), owed_ns - pending_ns);
+	if (unseen_ns > slack_ns)
+		unseen_ns = explain_by_probes(ledger, ledger->first, unseen_ns);
+	toll_fade(&ledger->toll);
 	if (unseen_ns > slack_ns)
 		add_row(ledger, ledger->first,
 		        ledger->sees_some ? MARKER_NOT_SAMPLED : MARKER_SHORT_LIVED,

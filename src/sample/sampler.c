@@ -1,7 +1,10 @@
 #include "ptop/sample/sampler.h"
 
 #include "ptop/base/clock.h"
+#include "ptop/base/shelter.h"
 #include "ptop/base/thread.h"
+#include "ptop/sample/debug_registers.h"
+#include "ptop/sample/probe_set.h"
 #include "ptop/sample/stops.h"
 #include "ptop/sample/tracer.h"
 #include "ptop/sample/waits.h"
@@ -129,7 +132,10 @@ static bool is_unsuited(struct sampler *sampler)
 	    ledger->thread_rows_ns - start->thread_rows_ns > SILENCE_NS + 20 * ledger->period_ns &&
 	    ledger->user_ns - start->user_ns > SILENCE_NS)
 		fail(why, 0, "it opened, but gave no samples while the target used the CPU");
-	if (!why->message[0] || !is_automatic(sampler) || sampler->current + 1 == LENGTH(backends))
+	/* Changing backends would leave a gap in an exact count. */
+	if (!why->message[0] || !is_automatic(sampler) ||
+	    (sampler->sampling.probes->holds_launch && sampler->sampling.tracer->stops_all) ||
+	    sampler->current + 1 == LENGTH(backends))
 		return false;
 	sampler->refusals[sampler->current] = *why;
 	return true;
@@ -175,6 +181,7 @@ static void sample_until_told(struct sampler *sampler, const struct backend *bac
 			bell_clear(sampler->bell);
 		unsigned requests = sampler->requests;
 		sampling->released = requests & REQUEST_EXEC;
+		probe_set_update_toll(sampling->probes);
 		if (sources[2].revents)
 			tracer_handle_stops(sampling);
 		backend->collect(sampling, now);
@@ -192,7 +199,13 @@ static void sample_until_told(struct sampler *sampler, const struct backend *bac
 		int64_t wait_ns = requests & REQUEST_WALL
 		                          ? waits_tick(&sampler->waits, sampling, now)
 		                          : NEVER;
-		poll_until(sources, LENGTH(sources), MIN(settle_ns, MIN(stop_ns, wait_ns)));
+		int64_t retry_ns = tracer_retry_parked(sampling, now);
+		int64_t probe_ns = probe_set_tick(sampling->probes, now_ns());
+		probe_ns = MIN(probe_ns, retry_ns);
+		if (sampling->probes->wants_shelter)
+			return;
+		poll_until(sources, LENGTH(sources),
+		           MIN(MIN(settle_ns, probe_ns), MIN(stop_ns, wait_ns)));
 	}
 }
 
@@ -209,9 +222,13 @@ static void count_with(struct sampler *sampler, const struct backend *backend)
 	ledger_open(ledger);
 	sampler->at_open = *ledger;
 	publish(sampler, now_ns());
+	probe_set_open(sampler->sampling.probes);
 	set_phase(sampler, PHASE_RUNNING);
 
+	sampler->sampling.catch_up = backend->collect;
 	sample_until_told(sampler, backend);
+	sampler->sampling.catch_up = NULL;
+	probe_set_close(sampler->sampling.probes, sampler->finished);
 	waits_finish(&sampler->waits, &sampler->sampling);
 	stops_finish(&sampler->sampling);
 	ledger_settle(ledger, true);
@@ -242,11 +259,21 @@ static void run_backend(void *context)
 	tracer_close(sampling);
 }
 
+static void run_backend_safely(void *context)
+{
+	struct sampling *sampling = &((struct sampler *)context)->sampling;
+	sampling->is_sheltered |= sampling->probes->wants_shelter;
+	if (sampling->is_sheltered)
+		shelter_run(run_backend, context, debug_registers_rescue);
+	else
+		run_backend(context);
+}
+
 /* Tries backends from the current one on, and runs the first that opens. */
 static bool run_next_backend(struct sampler *sampler, bool any)
 {
 	for (size_t tries = any ? LENGTH(backends) : 1; tries > 0; tries--) {
-		thread_run_to_end(run_backend, sampler);
+		thread_run_to_end(run_backend_safely, sampler);
 		if (sampler->opened)
 			return true;
 		sampler->current = (sampler->current + 1) % LENGTH(backends);
@@ -287,6 +314,7 @@ static void *supervise(void *context)
 			break;
 		sampler->current = (sampler->current + moves_on) % LENGTH(backends);
 	}
+	probe_set_close(sampler->sampling.probes, true);
 	pthread_mutex_lock(&sampler->lock);
 	sampler->run.ended = true;
 	pthread_mutex_unlock(&sampler->lock);
@@ -324,6 +352,9 @@ static struct sampler *create(struct sampler_settings settings, struct image_set
 	        .changed = PTHREAD_COND_INITIALIZER,
 	        .run.pid = settings.pids[0],
 	};
+	sampler->sampling.probes =
+	        probe_set_create(&sampler->sampling, settings.probes, settings.probe_count,
+	                         settings.keeper && !settings.after_ns, settings.counts_exactly);
 	for (uint32_t i = 0; i < settings.pid_count; i++)
 		target_add_process(&sampler->target, settings.pids[i], NULL)->awaits_exec =
 		        settings.keeper != 0;
@@ -375,6 +406,17 @@ void sampler_sample_waits(struct sampler *sampler)
 	request(sampler, REQUEST_WALL);
 }
 
+void sampler_toggle_probe(struct sampler *sampler, struct where where)
+{
+	probe_set_toggle(sampler->sampling.probes, where);
+	bell_ring(sampler->bell);
+}
+
+void sampler_read_probes(struct sampler *sampler, struct readings *readings, bool waits)
+{
+	probe_set_describe(sampler->sampling.probes, readings, waits);
+}
+
 void sampler_pause(struct sampler *sampler)
 {
 	request(sampler, REQUEST_PAUSE);
@@ -398,6 +440,7 @@ void sampler_stop(struct sampler *sampler)
 void sampler_destroy(struct sampler *sampler)
 {
 	sampler_stop(sampler);
+	probe_set_destroy(sampler->sampling.probes);
 	target_deinit(&sampler->target);
 	unwinder_deinit(&sampler->sampling.unwinder);
 	ARRAY_FREE(sampler->sampling.stack.frames);

@@ -8,9 +8,24 @@
 
 #define OWN_TRACEES (WEXITED | WSTOPPED | __WALL | __WNOTHREAD)
 
+#define OPTIONS (PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD)
+#define BIRTH_OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK)
+#define SYSTEM_CALL_TRAP (SIGTRAP | 0x80)
+
 bool trace_seize(pid_t tid)
 {
-	return ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD) == 0;
+	return ptrace(PTRACE_SEIZE, tid, NULL, OPTIONS) == 0;
+}
+
+void trace_follow_births(pid_t tid, bool follows)
+{
+	ptrace(PTRACE_SETOPTIONS, tid, NULL, (long)(follows ? OPTIONS | BIRTH_OPTIONS : OPTIONS));
+}
+
+bool trace_is_own_stop(const siginfo_t *info)
+{
+	return info->si_code == SYSTEM_CALL_TRAP ||
+	       (info->si_code > 0xff && (info->si_code & 0xff) == info->si_signo);
 }
 
 static enum trace_kind classify(const siginfo_t *info)
@@ -22,7 +37,9 @@ static enum trace_kind classify(const siginfo_t *info)
 		return signal == SIGTRAP ? TRACE_INTERRUPTED : TRACE_JOB_STOPPED;
 	if (info->si_status >> 8 == PTRACE_EVENT_EXEC)
 		return TRACE_EXEC;
-	return signal == (SIGTRAP | 0x80) ? TRACE_SYSTEM_CALL : TRACE_SIGNAL;
+	if (info->si_status >> 8)
+		return TRACE_BIRTH;
+	return signal == SYSTEM_CALL_TRAP ? TRACE_SYSTEM_CALL : TRACE_SIGNAL;
 }
 
 static bool look(idtype_t type, pid_t tid, struct trace_event *event)
@@ -49,6 +66,12 @@ void trace_consume(pid_t tid)
 {
 	siginfo_t info;
 	waitid(P_PID, (id_t)tid, &info, OWN_TRACEES | WNOHANG);
+}
+
+void trace_consume_stop(pid_t tid)
+{
+	siginfo_t info;
+	waitid(P_PID, (id_t)tid, &info, (OWN_TRACEES & ~WEXITED) | WNOHANG);
 }
 
 /* A leader that is killed is not reported while other traced threads are unreaped, so a blocking

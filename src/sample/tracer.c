@@ -5,8 +5,11 @@
 #include "ptop/base/seccomp.h"
 #include "ptop/base/thread.h"
 #include "ptop/sample/caution.h"
+#include "ptop/sample/debug_registers.h"
+#include "ptop/sample/follow.h"
 #include "ptop/sample/inject.h"
 #include "ptop/sample/mend.h"
+#include "ptop/sample/probe_set.h"
 #include "ptop/sample/refusal.h"
 #include "ptop/sample/stops.h"
 #include "ptop/sample/timers.h"
@@ -28,6 +31,7 @@
 #define FIRST_REFUSAL_NS (4 * MILLISECOND)
 #define REFUSAL_NS (SECOND / 2)
 #define CLOSING_NS (2 * SECOND)
+#define STOPS_IN_A_TURN 64 /* hits can come without end */
 
 struct tracee *tracee_of(struct thread *thread)
 {
@@ -43,15 +47,15 @@ void tracer_open(struct sampling *sampling)
 	sampling->tracer->descriptor = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-struct probe {
+struct attempt {
 	pid_t tid;
 	int error;
 };
 
 static void try_seizing(void *context)
 {
-	struct probe *probe = context;
-	probe->error = trace_seize(probe->tid) ? 0 : errno;
+	struct attempt *attempt = context;
+	attempt->error = trace_seize(attempt->tid) ? 0 : errno;
 }
 
 bool tracer_check_permission(const struct target *target, struct failure *why)
@@ -62,12 +66,12 @@ bool tracer_check_permission(const struct target *target, struct failure *why)
 		return true;
 
 	/* Detaching takes a stop, but a tracer that ends lets go without one. */
-	struct probe probe = {.tid = process_live_tid(target->processes)};
-	thread_run_to_end(try_seizing, &probe);
-	if (!probe.error || probe.error == ESRCH)
+	struct attempt attempt = {.tid = process_live_tid(target->processes)};
+	thread_run_to_end(try_seizing, &attempt);
+	if (!attempt.error || attempt.error == ESRCH)
 		return true;
-	fail(why, probe.error, "cannot trace process %d", probe.tid);
-	return refusal_explain_ptrace(why, probe.tid);
+	fail(why, attempt.error, "cannot trace process %d", attempt.tid);
+	return refusal_explain_ptrace(why, attempt.tid);
 }
 
 /* An exec by an untraced thread does away with a traced leader, and nothing reports it. */
@@ -104,14 +108,33 @@ bool tracer_interrupt(struct tracer *tracer, struct thread *thread, int64_t now)
 	return tracee->interrupted;
 }
 
-static void resume(struct thread *thread, int signal)
+static void resume(struct sampling *sampling, struct thread *thread, int signal)
 {
 	struct tracee *tracee = tracee_of(thread);
-	tracee->seized = tracee->timer_signal != 0;
-	tracee->interrupted = false;
 	tracee->interval_ns = 0;
+	tracee->parked = tracee->interrupted = follow_keeps_waiting(sampling, thread);
+	if (tracee->parked) {
+		sampling->tracer->parked++;
+		trace_consume_stop(thread->tid);
+		return;
+	}
+
+	enum __ptrace_request if_kept = tracee->listens ? PTRACE_LISTEN : PTRACE_CONT;
+	tracee->listens = false;
+	tracee->seized = follow_adjust(sampling, thread) || tracee->timer_signal;
 	thread->stops_taken++;
-	ptrace(tracee->seized ? PTRACE_CONT : PTRACE_DETACH, thread->tid, NULL, (long)signal);
+	ptrace(tracee->seized ? if_kept : PTRACE_DETACH, thread->tid, NULL, (long)signal);
+}
+
+int64_t tracer_retry_parked(struct sampling *sampling, int64_t now)
+{
+	if (!sampling->tracer->parked)
+		return NEVER;
+	sampling->tracer->parked = 0;
+	EACH_THREAD (thread, sampling->target)
+		if (tracee_of(thread)->parked)
+			resume(sampling, thread, 0);
+	return now + MILLISECOND;
 }
 
 /* Code goes only into a thread that could be given a timer. */
@@ -143,7 +166,7 @@ static bool mend(const struct sampling *sampling, struct thread *thread,
 static void finish_stop(struct sampling *sampling, struct thread *thread)
 {
 	if (timers_adjust(sampling, thread))
-		resume(thread, 0);
+		resume(sampling, thread, 0);
 }
 
 static void handle_interrupt(struct sampling *sampling, struct thread *thread,
@@ -168,7 +191,9 @@ static void handle_signal(struct sampling *sampling, struct thread *thread, int 
                           const struct stopped *stopped)
 {
 	int64_t weight_ns;
-	if (timers_claim_signal(thread, signal, &weight_ns)) {
+	if (follow_claim_signal(sampling, thread, signal, stopped)) {
+		resume(sampling, thread, 0);
+	} else if (timers_claim_signal(thread, signal, &weight_ns)) {
 		mend(sampling, thread, stopped);
 		timers_take_sample(sampling, thread, stopped, weight_ns);
 		finish_stop(sampling, thread);
@@ -180,7 +205,7 @@ static void handle_signal(struct sampling *sampling, struct thread *thread, int 
 			timers_rest(thread);
 		finish_stop(sampling, thread);
 	} else {
-		resume(thread, signal);
+		resume(sampling, thread, signal);
 	}
 }
 
@@ -205,8 +230,21 @@ static void handle_exec(struct sampling *sampling, struct thread *thread)
 		mappings_read(sampling->target, process);
 		inject_repeat_exec(thread);
 		tracee_of(thread)->refused_until_ns = now_ns() + REFUSAL_NS;
+		follow_let_go(process);
 	}
-	resume(thread, 0);
+	follow_note_exec(sampling, thread);
+	resume(sampling, thread, 0);
+}
+
+/* Continuing would wake a stopped job; one that is detached, or listened to, stays stopped. */
+static void handle_job_stop(struct sampling *sampling, struct thread *thread)
+{
+	tracee_of(thread)->wanted_period_ns = 0;
+	if (timers_adjust(sampling, thread)) {
+		tracee_of(thread)->timer_signal = 0;
+		tracee_of(thread)->listens = true;
+		resume(sampling, thread, 0);
+	}
 }
 
 /* Until it is reaped, a thread's final clock can still be read. */
@@ -217,12 +255,26 @@ static void handle_end(struct sampling *sampling, struct thread *thread, pid_t t
 			stops_close_account(sampling, thread);
 		target_end_thread(sampling->target, thread);
 	}
+	debug_registers_forget(tid);
 	trace_consume(tid);
+}
+
+static struct thread *find_thread(struct sampling *sampling, const struct trace_event *event)
+{
+	/* What the backend has yet to hear of tasks and mappings came before this stop. */
+	if (sampling->is_sheltered && sampling->catch_up && !sampling->polls_maps) {
+		probe_set_update_toll(sampling->probes);
+		sampling->catch_up(sampling, now_ns());
+	}
+	struct thread *thread = target_thread(sampling->target, event->tid);
+	if (event->kind == TRACE_ENDED || (thread && tracee_of(thread)->seized))
+		return thread;
+	return follow_adopt(sampling, event->tid);
 }
 
 static void handle_event(struct sampling *sampling, const struct trace_event *event)
 {
-	struct thread *thread = target_thread(sampling->target, event->tid);
+	struct thread *thread = find_thread(sampling, event);
 	struct stopped stopped;
 	/* A thread whose exec has changed its number refuses requests until the stop is consumed.
 	 */
@@ -239,15 +291,10 @@ static void handle_event(struct sampling *sampling, const struct trace_event *ev
 		handle_signal(sampling, thread, event->signal, &stopped);
 	} else if (event->kind == TRACE_EXEC) {
 		handle_exec(sampling, thread);
-	} else if (event->kind == TRACE_SYSTEM_CALL) {
-		resume(thread, 0); /* an injected call that came late; the stub sees to the rest */
-	} else {
-		/* Continuing would wake a stopped job; one that is detached stays stopped. */
-		tracee_of(thread)->wanted_period_ns = 0;
-		if (timers_adjust(sampling, thread)) {
-			tracee_of(thread)->timer_signal = 0;
-			resume(thread, 0);
-		}
+	} else if (event->kind == TRACE_JOB_STOPPED) {
+		handle_job_stop(sampling, thread);
+	} else { /* a birth; or an injected call that came late, whose stub sees to the rest */
+		resume(sampling, thread, 0);
 	}
 }
 
@@ -256,8 +303,13 @@ void tracer_handle_stops(struct sampling *sampling)
 	struct signalfd_siginfo notice;
 	if (read(sampling->tracer->descriptor, &notice, sizeof notice) < 0 && errno != EAGAIN)
 		return;
-	for (struct trace_event event; trace_poll(&event);)
+	struct trace_event event;
+	for (int turn = 0; turn < STOPS_IN_A_TURN; turn++) {
+		if (!trace_poll(&event))
+			return;
 		handle_event(sampling, &event);
+	}
+	tgkill(getpid(), gettid(), SIGCHLD); /* to be called again */
 }
 
 static bool awaits_stops(struct target *target)
@@ -277,7 +329,9 @@ void tracer_close(struct sampling *sampling)
 
 	for (int64_t start_ns = now_ns(), now; (now = now_ns()) - start_ns < CLOSING_NS;) {
 		tracer_handle_stops(sampling);
-		if (!timers_prompt_deletion(sampling, now - start_ns) &&
+		tracer_retry_parked(sampling, now);
+		bool has_registers = follow_prompt_clearing(sampling, now - start_ns);
+		if (!timers_prompt_deletion(sampling, now - start_ns) && !has_registers &&
 		    !awaits_stops(sampling->target))
 			break;
 		poll_until(&(struct pollfd){.fd = tracer->descriptor, .events = POLLIN}, 1,
@@ -286,6 +340,7 @@ void tracer_close(struct sampling *sampling)
 	EACH_THREAD (thread, sampling->target)
 		ledger_account(thread)->coverage = (struct coverage){0};
 	target_clear_slot(sampling->target, SLOT_TRACER);
+	target_clear_slot(sampling->target, SLOT_FOLLOW);
 	seizer_deinit(&tracer->seizer);
 	close(tracer->descriptor);
 	free(tracer);

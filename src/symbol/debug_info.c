@@ -1,35 +1,7 @@
-#include "ptop/symbol/debug_info.h"
-
-#include "ptop/base/interner.h"
-#include "ptop/base/pool.h"
+#include "ptop/symbol/debug_units.h"
 #include "ptop/symbol/die.h"
-#include "ptop/symbol/line_table.h"
-#include "ptop/symbol/split_unit.h"
 
 #include <dwarf.h>
-
-struct unit {
-	Dwarf_Die die;
-	bool opened;
-	struct split_unit *split;
-	struct scopes scopes;
-};
-
-struct debug_info {
-	const struct image *image;
-	char *const *directories;
-	Elf *elf;
-	Dwarf *dwarf, *shared;
-	struct line_sections sections, shared_sections;
-	ARRAY(struct unit) units;
-	struct code_ranges unit_ranges;
-	struct interner table_units; /* Dwarf_CU addresses */
-	ARRAY(struct line_table *) tables;
-	struct interner function_dies; /* addresses of declarations */
-	ARRAY(struct debug_frame) functions;
-	struct pool symbols;
-	bool lacks_split_files;
-};
 
 static Dwarf *open_dwarf(Elf *elf, struct line_sections *sections)
 {
@@ -99,29 +71,28 @@ bool debug_info_is_empty(const struct debug_info *info)
 }
 
 /* Where several units claim an address, as for an inline function, the linker kept the first. */
-static struct unit *find_unit(struct debug_info *info, uint64_t elf_addr)
+struct unit *unit_at(struct debug_info *info, uint64_t elf_addr)
 {
 	uint32_t owner = code_ranges_find(&info->unit_ranges, elf_addr);
-	if (owner == NONE)
-		return NULL;
-
-	struct unit *unit = &info->units.items[NONE - 1 - owner];
-	if (!unit->opened) {
-		if (dwarf_hasattr(&unit->die, DW_AT_dwo_name) ||
-		    dwarf_hasattr(&unit->die, DW_AT_GNU_dwo_name)) {
-			unit->split = split_unit_open(info->image, info->elf, &unit->die,
-			                              info->directories);
-			info->lacks_split_files |= !unit->split;
-		}
-		unit->scopes = (struct scopes){.root = unit->split ? unit->split->root : unit->die,
-		                               .split = unit->split};
-		unit->opened = true;
-	}
-	return unit;
+	return owner == NONE ? NULL : &info->units.items[NONE - 1 - owner];
 }
 
-/* The line table that file numbers in `holder` refer to. A split unit uses its skeleton's. */
-static struct line_table *find_table(struct debug_info *info, struct unit *unit, Dwarf_CU *holder)
+void unit_open(struct debug_info *info, struct unit *unit)
+{
+	if (unit->opened)
+		return;
+	if (dwarf_hasattr(&unit->die, DW_AT_dwo_name) ||
+	    dwarf_hasattr(&unit->die, DW_AT_GNU_dwo_name)) {
+		unit->split =
+		        split_unit_open(info->image, info->elf, &unit->die, info->directories);
+		info->lacks_split_files |= !unit->split;
+	}
+	unit->scopes = (struct scopes){.root = unit->split ? unit->split->root : unit->die,
+	                               .split = unit->split};
+	unit->opened = true;
+}
+
+struct line_table *unit_table(struct debug_info *info, struct unit *unit, Dwarf_CU *holder)
 {
 	Dwarf *dwarf = dwarf_cu_getdwarf(holder);
 	if (dwarf != info->dwarf && dwarf != info->shared)
@@ -150,12 +121,11 @@ static struct source_position read_position(struct debug_info *info, struct unit
 	Dwarf_Word number;
 	if (dwarf_formudata(die_attribute(die, file_attribute, &file), &number) != 0)
 		return (struct source_position){0};
-	return (struct source_position){line_table_file(find_table(info, unit, file.cu), number),
+	return (struct source_position){line_table_file(unit_table(info, unit, file.cu), number),
 	                                (uint32_t)die_number(die, line_attribute)};
 }
 
-static struct debug_frame describe_function(struct debug_info *info, struct unit *unit,
-                                            Dwarf_Die *die)
+struct debug_frame unit_function(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
 {
 	uint32_t index = interner_add(&info->function_dies, (uintptr_t)die_declaration(die).addr);
 	if (index == info->functions.count) {
@@ -171,11 +141,12 @@ static struct debug_frame describe_function(struct debug_info *info, struct unit
 unsigned debug_info_find(struct debug_info *info, uint64_t elf_addr,
                          struct debug_frame frames[MAX_INLINE_DEPTH])
 {
-	struct unit *unit = find_unit(info, elf_addr);
+	struct unit *unit = unit_at(info, elf_addr);
 	if (!unit)
 		return 0;
+	unit_open(info, unit);
 
-	struct line_table *table = find_table(info, unit, unit->die.cu);
+	struct line_table *table = unit_table(info, unit, unit->die.cu);
 	const struct line_row *row = line_table_find(table, elf_addr);
 	struct source_position at = {row ? line_table_file(table, row->file) : NULL,
 	                             row ? row->line : 0};
@@ -184,7 +155,7 @@ unsigned debug_info_find(struct debug_info *info, uint64_t elf_addr,
 	unsigned inlined = scopes_find(&unit->scopes, elf_addr, chain);
 	unsigned count = 0;
 	for (; count + 1 < inlined; count++) {
-		frames[count] = describe_function(info, unit, chain[count]);
+		frames[count] = unit_function(info, unit, chain[count]);
 		frames[count].at = at;
 		at = read_position(info, unit, chain[count], DW_AT_call_file, DW_AT_call_line);
 	}

@@ -133,7 +133,8 @@ void line_table_init(struct line_table *table, const struct line_sections *secti
 
 	table->program = cursor_take(&unit, unit.left);
 	table->instruction_size = (uint8_t)cursor_number(&reader.cursor, 1);
-	cursor_take(&reader.cursor, version >= 4 ? 2 : 1); /* operations an instruction, is_stmt */
+	cursor_take(&reader.cursor, version >= 4); /* operations an instruction */
+	table->starts_as_statement = cursor_number(&reader.cursor, 1);
 	table->line_base = (int8_t)cursor_number(&reader.cursor, 1);
 	table->line_range = (uint8_t)cursor_number(&reader.cursor, 1);
 	table->opcode_base = (uint8_t)cursor_number(&reader.cursor, 1);
@@ -161,29 +162,24 @@ const char *line_table_file(const struct line_table *table, uint64_t number)
 }
 
 struct line_machine {
-	struct line_table *table;
+	const struct line_table *table;
+	void (*take)(struct line_machine *machine);
 	struct line_row row;
-	uint32_t run_start; /* the first row of the sequence in hand */
-	bool discarded;
-	bool out_of_order;
+	uint32_t column;
+	bool is_statement, discarded;
 };
 
-/* Of several rows at one address the last counts, and a row that repeats its line adds nothing. */
 static void emit(struct line_machine *machine)
 {
-	struct line_table *table = machine->table;
-	struct line_row row = machine->row;
-	if (machine->discarded)
-		return;
-	if (table->rows.count && ARRAY_LAST(table->rows).elf_addr == row.elf_addr)
-		table->rows.count--;
-	else if (table->rows.count && ARRAY_LAST(table->rows).elf_addr > row.elf_addr)
-		machine->out_of_order = true;
+	if (!machine->discarded)
+		machine->take(machine);
+}
 
-	machine->run_start = MIN(machine->run_start, table->rows.count);
-	if (table->rows.count == machine->run_start || ARRAY_LAST(table->rows).file != row.file ||
-	    ARRAY_LAST(table->rows).line != row.line)
-		ARRAY_PUSH(table->rows, row);
+static void begin_sequence(struct line_machine *machine)
+{
+	machine->row = (struct line_row){.file = 1, .line = 1};
+	machine->column = 0;
+	machine->is_statement = machine->table->starts_as_statement;
 }
 
 static void run_extended(struct line_machine *machine, struct cursor *program)
@@ -196,8 +192,7 @@ static void run_extended(struct line_machine *machine, struct cursor *program)
 	} else if (opcode == DW_LNE_end_sequence) {
 		machine->row.file = NONE;
 		emit(machine);
-		machine->row = (struct line_row){.file = 1, .line = 1};
-		machine->run_start = machine->table->rows.count;
+		begin_sequence(machine);
 	}
 }
 
@@ -218,6 +213,12 @@ static void run_standard(struct line_machine *machine, struct cursor *program, u
 	case DW_LNS_set_file:
 		row->file = (uint32_t)cursor_uleb(program);
 		break;
+	case DW_LNS_set_column:
+		machine->column = (uint32_t)cursor_uleb(program);
+		break;
+	case DW_LNS_negate_stmt:
+		machine->is_statement = !machine->is_statement;
+		break;
 	case DW_LNS_const_add_pc:
 		row->elf_addr += (uint64_t)((255U - table->opcode_base) / table->line_range) *
 		                 table->instruction_size;
@@ -231,6 +232,49 @@ static void run_standard(struct line_machine *machine, struct cursor *program, u
 	}
 }
 
+static void run_program(struct line_machine *machine)
+{
+	const struct line_table *table = machine->table;
+	struct cursor program = cursor_at(table->program, 0);
+	begin_sequence(machine);
+	while (program.left && table->line_range) {
+		uint64_t opcode = cursor_number(&program, 1);
+		if (opcode == 0) {
+			run_extended(machine, &program);
+		} else if (opcode < table->opcode_base) {
+			run_standard(machine, &program, opcode);
+		} else {
+			unsigned special = (unsigned)opcode - table->opcode_base;
+			machine->row.elf_addr +=
+			        (uint64_t)(special / table->line_range) * table->instruction_size;
+			machine->row.line +=
+			        (uint32_t)(table->line_base + (int)(special % table->line_range));
+			emit(machine);
+		}
+	}
+}
+
+struct row_keeper {
+	struct line_machine machine;
+	struct line_table *table;
+	bool out_of_order;
+};
+
+/* Of several rows at one address the last counts, and a row that repeats its line adds nothing. */
+static void keep_row(struct line_machine *machine)
+{
+	struct row_keeper *keeper = container_of(machine, struct row_keeper, machine);
+	struct line_table *table = keeper->table;
+	struct line_row row = machine->row;
+	if (table->rows.count && ARRAY_LAST(table->rows).elf_addr == row.elf_addr)
+		table->rows.count--;
+	else if (table->rows.count && ARRAY_LAST(table->rows).elf_addr > row.elf_addr)
+		keeper->out_of_order = true;
+	if (!table->rows.count || ARRAY_LAST(table->rows).file != row.file ||
+	    ARRAY_LAST(table->rows).line != row.line)
+		ARRAY_PUSH(table->rows, row);
+}
+
 /* Where one sequence ends and the next begins, the end sorts first. */
 static int compare_rows(const void *left, const void *right)
 {
@@ -241,24 +285,9 @@ static int compare_rows(const void *left, const void *right)
 
 static void read_rows(struct line_table *table)
 {
-	struct line_machine machine = {.table = table, .row = {.file = 1, .line = 1}};
-	struct cursor program = cursor_at(table->program, 0);
-	while (program.left && table->line_range) {
-		uint64_t opcode = cursor_number(&program, 1);
-		if (opcode == 0) {
-			run_extended(&machine, &program);
-		} else if (opcode < table->opcode_base) {
-			run_standard(&machine, &program, opcode);
-		} else {
-			unsigned special = (unsigned)opcode - table->opcode_base;
-			machine.row.elf_addr +=
-			        (uint64_t)(special / table->line_range) * table->instruction_size;
-			machine.row.line +=
-			        (uint32_t)(table->line_base + (int)(special % table->line_range));
-			emit(&machine);
-		}
-	}
-	if (machine.out_of_order)
+	struct row_keeper keeper = {{.table = table, .take = keep_row}, table, false};
+	run_program(&keeper.machine);
+	if (keeper.out_of_order)
 		ARRAY_SORT(table->rows, compare_rows);
 	table->rows_read = true;
 }
@@ -270,4 +299,32 @@ const struct line_row *line_table_find(struct line_table *table, uint64_t elf_ad
 	uint32_t rank = ARRAY_RANK(table->rows, elf_addr);
 	return rank && table->rows.items[rank - 1].file != NONE ? &table->rows.items[rank - 1]
 	                                                        : NULL;
+}
+
+struct span_maker {
+	struct line_machine machine;
+	span_visitor *visit;
+	void *context;
+	struct line_span open;
+};
+
+static void make_span(struct line_machine *machine)
+{
+	struct span_maker *maker = container_of(machine, struct span_maker, machine);
+	maker->open.end = machine->row.elf_addr;
+	if (maker->open.file)
+		maker->visit(&maker->open, maker->context);
+	maker->open = (struct line_span){
+	        .start = machine->row.elf_addr,
+	        .file = line_table_file(machine->table, machine->row.file),
+	        .line = machine->row.line,
+	        .column = machine->column,
+	        .is_statement = machine->is_statement,
+	};
+}
+
+void line_table_each_span(const struct line_table *table, span_visitor *visit, void *context)
+{
+	struct span_maker maker = {{.table = table, .take = make_span}, visit, context, {0}};
+	run_program(&maker.machine);
 }

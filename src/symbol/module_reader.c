@@ -194,6 +194,15 @@ static unsigned go_frames(struct module_reader *reader, const struct go_function
 	return count;
 }
 
+struct debug_info *module_reader_debug_info(struct module_reader *reader)
+{
+	Elf *holder = reader->info ? NULL : dwarf_holder(reader);
+	if (holder)
+		reader->info = debug_info_open(reader->image, holder, reader->shared.elf,
+		                               reader->directories);
+	return reader->info;
+}
+
 unsigned module_reader_frames(struct module_reader *reader, uint64_t elf_addr,
                               struct debug_frame frames[MAX_INLINE_DEPTH])
 {
@@ -201,11 +210,8 @@ unsigned module_reader_frames(struct module_reader *reader, uint64_t elf_addr,
 	if (go_table_find(&reader->go, elf_addr, &go))
 		return go_frames(reader, &go, elf_addr, frames);
 
-	Elf *holder = reader->info ? NULL : dwarf_holder(reader);
-	if (holder)
-		reader->info = debug_info_open(reader->image, holder, reader->shared.elf,
-		                               reader->directories);
-	return reader->info ? debug_info_find(reader->info, elf_addr, frames) : 0;
+	struct debug_info *info = module_reader_debug_info(reader);
+	return info ? debug_info_find(info, elf_addr, frames) : 0;
 }
 
 const char *module_reader_hint(const struct module_reader *reader)

@@ -68,6 +68,32 @@ void scopes_deinit(struct scopes *scopes)
 	ARRAY_FREE(scopes->function_ranges.ranges);
 }
 
+static void list_afresh(struct scopes *scopes, enum scopes_listed reach)
+{
+	scopes_deinit(scopes);
+	scopes->listed = reach;
+	scopes->walked_to = 0;
+	list_functions(scopes, &scopes->root, 0);
+	code_ranges_sort(&scopes->function_ranges);
+}
+
+static void index_calls(struct scopes *scopes, struct function_scope *function)
+{
+	if (function->indexed)
+		return;
+	scopes->walked_to = 0;
+	list_calls(scopes, function, &function->die, NONE, 0);
+	code_ranges_sort(&function->call_ranges);
+	function->indexed = true;
+}
+
+void scopes_index_all(struct scopes *scopes)
+{
+	list_afresh(scopes, SCOPES_NESTED);
+	ARRAY_EACH (function, scopes->functions)
+		index_calls(scopes, function);
+}
+
 /* Most functions stand at the top of their unit, so the costly full walk waits for a miss. */
 static struct function_scope *find_function(struct scopes *scopes, uint64_t elf_addr)
 {
@@ -77,11 +103,7 @@ static struct function_scope *find_function(struct scopes *scopes, uint64_t elf_
 			return &scopes->functions.items[found];
 		if (scopes->listed == SCOPES_NESTED)
 			return NULL;
-		scopes_deinit(scopes);
-		scopes->listed++;
-		scopes->walked_to = 0;
-		list_functions(scopes, &scopes->root, 0);
-		code_ranges_sort(&scopes->function_ranges);
+		list_afresh(scopes, scopes->listed + 1);
 	}
 }
 
@@ -90,12 +112,7 @@ unsigned scopes_find(struct scopes *scopes, uint64_t elf_addr, Dwarf_Die *chain[
 	struct function_scope *function = find_function(scopes, elf_addr);
 	if (!function)
 		return 0;
-	if (!function->indexed) {
-		scopes->walked_to = 0;
-		list_calls(scopes, function, &function->die, NONE, 0);
-		code_ranges_sort(&function->call_ranges);
-		function->indexed = true;
-	}
+	index_calls(scopes, function);
 
 	unsigned count = 0;
 	for (uint32_t call = code_ranges_find(&function->call_ranges, elf_addr);

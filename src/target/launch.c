@@ -99,6 +99,7 @@ bool launch_exec(struct launch *launch, const char *name, struct failure *why)
 void launch_cancel(struct launch *launch)
 {
 	shutdown(launch->gate, SHUT_WR);
+	launch_signal(launch, SIGKILL);
 	launch_leave_screen(launch);
 	while (!launch->flushed)
 		launch_read_news(launch);

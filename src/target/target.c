@@ -1,7 +1,6 @@
 #include "ptop/target/target.h"
 
 #include "ptop/base/clock.h"
-#include "ptop/target/mappings.h"
 
 #include <stdio.h>
 #include <utlist.h>
@@ -51,6 +50,7 @@ struct process *target_add_process(struct target *target, pid_t pid, const struc
 
 	process = NEW(struct process);
 	process->pid = pid;
+	process->birth = (uint32_t)target->births + 1;
 	if (parent) {
 		process->parent = parent->pid;
 		process->origin = parent->origin;
@@ -121,6 +121,7 @@ void target_note_exec(struct process *process)
 	process->origin = NULL;
 	process->jit = NULL;
 	process->awaits_exec = false;
+	process->execs++;
 	attachment_clear(&process->attachments[SLOT_CAUTION]);
 }
 
@@ -136,12 +137,12 @@ void target_deinit(struct target *target)
 {
 	EACH_PROCESS (process, target)
 		target_remove_process(target, process);
-	mappings_forget_files(target);
 }
 
 struct thread_label thread_label_of(const struct process *process, const struct thread *thread)
 {
-	struct thread_label label = {.pid = process->pid, .tid = thread ? thread->tid : 0};
+	struct thread_label label = {
+	        .pid = process->pid, .tid = thread ? thread->tid : 0, .birth = process->birth};
 	memcpy(label.name, thread ? thread->name : process->name, sizeof label.name);
 	memcpy(label.process_name, process->name, sizeof label.process_name);
 	return label;

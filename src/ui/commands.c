@@ -1,5 +1,7 @@
 #include "ptop/ui/commands.h"
 
+#include "ptop/ui/readings_pane.h"
+
 #include "ptop/profile/query.h"
 
 #include <stdio.h>
@@ -275,6 +277,42 @@ static void request(struct app *app, enum action action)
 		app->request = (struct request){.kind = kinds[action]};
 }
 
+static bool can_be_probed(struct app *app, struct selection subject)
+{
+	const struct window *window = app->navigator.scene.window;
+	enum module_kind kind = subject.function == NONE
+	                                ? MODULE_KIND_NONE
+	                                : function_module(window->catalog, subject.function)->kind;
+	if (window->lens.taming.grouping == GROUP_FUNCTIONS &&
+	    (subject.file != NONE || kind == MODULE_KIND_PROGRAM || kind == MODULE_KIND_LIBRARY))
+		return true;
+	say(app, "Select a function or a line of the program or of a library; kernel and JIT code "
+	         "cannot be counted.");
+	return false;
+}
+
+static void toggle_probe(struct app *app, enum action action)
+{
+	struct selection subject = view_selection(top(app));
+	bool timed = action == ACTION_TIME_CALLS;
+	if (timed)
+		subject.file = NONE;
+	if (!is_sampling(app) || !can_be_probed(app, subject))
+		return;
+
+	const struct reading *reading =
+	        readings_find(app->latest, app->navigator.scene.window->catalog, subject);
+	if (!reading && app->latest->readings.list.count == MAX_READINGS) {
+		say(app, "No more can be counted at once; x on a counted row stops that one.");
+		return;
+	}
+	app->request = (struct request){timed ? REQUEST_TIME : REQUEST_COUNT, .subject = subject};
+	snprintf(app->request.path, sizeof app->request.path, "%s", reading ? reading->where : "");
+	say(app, reading && reading->timed == timed ? "Stopped."
+	         : timed                            ? "Timing its calls; X again stops."
+	                                            : "Counting its hits; x again stops.");
+}
+
 static void interrupt(struct app *app, enum action action)
 {
 	(void)action;
@@ -301,6 +339,7 @@ static void (*const commands[ACTION_COUNT])(struct app *, enum action) = {
         [ACTION_BACKEND] = request,         [ACTION_SAVE] = request,
         [ACTION_SUSPEND] = request,         [ACTION_REDRAW] = request,
         [ACTION_INTERRUPT] = interrupt,     [ACTION_QUIT] = quit,
+        [ACTION_COUNT_HITS] = toggle_probe, [ACTION_TIME_CALLS] = toggle_probe,
 };
 
 void commands_run(struct app *app, enum action action)

@@ -2,6 +2,7 @@
 
 #include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
+#include "ptop/ui/readings_pane.h"
 
 #include <string.h>
 
@@ -89,12 +90,15 @@ static void paint_row(struct pen *pen, const struct row *row, void *context)
 			text_next(&branch);
 		pen_put(&name, STYLE_DIM, branch);
 	}
+	if (row->text)
+		name.end = pen->end;
+	pen_reading(&name, window, row->subject);
 	if (row->text) {
-		pen_field(&name, pen_room(pen) - (name.x - pen->x), STYLE_PLAIN, row->text);
+		pen_field(&name, pen_room(&name), STYLE_PLAIN, row->text);
 		return;
 	}
 	pen_function(&name, window->catalog, row->subject.function);
-	pen->x = name.end + 1;
+	pen->x = pen->end - painter->module_width + 1;
 	if (!window->catalog->functions.items[row->subject.function].inlined || !row->branch)
 		pen_field(pen, painter->module_width - 1, STYLE_DIM,
 		          function_module(window->catalog, row->subject.function)->name);

@@ -4,6 +4,7 @@
 #include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
 #include "ptop/ui/app.h"
+#include "ptop/ui/readings_pane.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -266,5 +267,7 @@ void app_draw(struct app *app, struct canvas *canvas)
 	draw_breadcrumb(navigator, area_pen(area_take_top(&area, canvas->height >= 6), 0));
 	draw_bottom_line(app, area_pen(area_take_bottom(&area, 1), 0));
 	draw_status(app, &area);
+	if (!view->class->shows_output)
+		readings_pane_draw(navigator->scene.window->snapshot, &area);
 	view->class->draw(view, &navigator->scene, area);
 }

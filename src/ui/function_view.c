@@ -137,7 +137,8 @@ static void draw(struct view *view, struct scene *scene, struct area area)
 }
 
 static const struct view_class function_class = {
-        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_SOURCE, ACTION_ASSEMBLY, ACTION_FREEZE},
+        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_SOURCE, ACTION_ASSEMBLY, ACTION_FREEZE,
+                   ACTION_COUNT_HITS, ACTION_TIME_CALLS},
         .rebuild = rebuild,
         .draw = draw,
 };

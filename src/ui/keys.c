@@ -47,6 +47,8 @@ const struct binding key_table[] = {
 	{NULL, ACTION_WHOLE_RUN, {'w'}, "w", "whole run", "decayed window or whole run; leaves a range"},
 	{NULL, ACTION_WALL, {'W'}, "W", "wall", "CPU time, or wall time with waiting"},
 	{NULL, ACTION_BACKEND, {'B'}, "B", "backend", "sample with the next backend"},
+	{NULL, ACTION_COUNT_HITS, {'x'}, "x", "count", "count the hits of the function or line; again to stop"},
+	{NULL, ACTION_TIME_CALLS, {'X'}, "X", "time", "time each call of the function; again to stop"},
 	{NULL, ACTION_SAVE, {'s'}, "s", "save", "save what is shown, as gmon and pprof"},
 	{NULL, ACTION_SAVE_AS, {'S'}, "S", "save as", "save under a name, which picks the format"},
 

@@ -1,6 +1,7 @@
 /* A source file with the self and inclusive cost of each line, within one function's stacks. */
 #include "ptop/base/text.h"
 #include "ptop/ui/cost_table.h"
+#include "ptop/ui/readings_pane.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -88,12 +89,19 @@ static void rebuild(struct view *view, struct scene *scene)
 	ARRAY_FREE(beyond);
 }
 
+struct painter {
+	const struct window *window;
+	int hits_width;
+};
+
 static void paint_line(struct pen *pen, const struct row *row, void *context)
 {
-	const struct window *window = context;
+	const struct painter *painter = context;
+	const struct window *window = painter->window;
 	pen_percent(pen, window, row->self);
 	if (pen->end >= 50)
 		pen_percent(pen, window, row->total);
+	pen_margin_reading(pen, painter->hits_width, window, row->subject);
 	pen_print(pen, STYLE_DIM, "%5u  ", row->subject.line);
 	pen_field(pen, pen_room(pen), heat_style(window_percent(window, row->total.weight) * 2),
 	          row->text);
@@ -130,12 +138,15 @@ static void draw(struct view *view, struct scene *scene, struct area area)
 	}
 	draw_warning(&self->source, &area);
 	struct pen titles = area_pen(area_take_top(&area, 1), 0);
-	pen_print(&titles, STYLE_BOLD, "  SELF%% %s LINE  ", titles.end >= 50 ? "TOTAL% " : "");
+	struct painter painter = {scene->window,
+	                          readings_margin_width(scene->window, self->file, titles.end)};
+	pen_print(&titles, STYLE_BOLD, "  SELF%% %s%*s LINE  ", titles.end >= 50 ? "TOTAL% " : "",
+	          painter.hits_width, painter.hits_width ? "HITS " : "");
 	pen_put(&titles, STYLE_BOLD,
 	        text_width(self->source.path) <= pen_room(&titles)
 	                ? self->source.path
 	                : text_basename(self->source.path));
-	list_draw(&view->list, area, paint_line, scene->window);
+	list_draw(&view->list, area, paint_line, &painter);
 }
 
 static void open_callee(struct selection line, struct navigator *navigator)
@@ -174,7 +185,8 @@ static void deinit(struct view *view)
 
 static const struct view_class source_class = {
         .name = "source",
-        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_ASSEMBLY, ACTION_EDIT, ACTION_FILTER},
+        .footer = {ACTION_OPEN, ACTION_NEXT, ACTION_ASSEMBLY, ACTION_EDIT, ACTION_FILTER,
+                   ACTION_COUNT_HITS},
         .searches = true,
         .rebuild = rebuild,
         .draw = draw,

@@ -55,8 +55,11 @@ static const struct scenario {
         {"diff", 80, 22,
          "Hg \n"
          "m" ESCAPE "H(((((((((((( (((\nd"},
+        {"counts", 110, 30, ""},
+        {"counts-80", 80, 24, ""},
+        {"counts-source", 110, 24, "a"},
         {"output", 60, 10, "o"},
-        {"help", 80, 72, "?"},
+        {"help", 80, 76, "?"},
         {"quit-question", 80, 8, "q"},
         {"save-as", 80, 8, "Sout.svg"},
 };
@@ -92,6 +95,35 @@ static void close_app(struct app *app)
 	app_deinit(app);
 }
 
+static void add_readings(struct snapshot *snapshot)
+{
+	const struct catalog *catalog = &snapshot->catalog;
+	const struct frame *hot = location_innermost(catalog, 0);
+	for (uint32_t i = 0; i < catalog->locations.count; i++)
+		if (location_innermost(catalog, i)->function == TOY_COLLIDE)
+			hot = location_innermost(catalog, i);
+
+	struct reading line = {.line = hot->line,
+	                       .kind = READING_ESTIMATE,
+	                       .doubtful = true,
+	                       .note = "A note.",
+	                       .hits = 4e5,
+	                       .error = 2e4,
+	                       .to_ns = 20 * SECOND};
+	struct reading timed = {
+	        .name = "main",
+	        .kind = READING_EXACT,
+	        .timed = true,
+	        .hits = 1200,
+	        .to_ns = 20 * SECOND,
+	        .times = {1199, 1, 6100000, 9000000, 20000000, 4000, {[22] = 1100, 98, 1}}};
+	text_copy(line.file, sizeof line.file, catalog->files.items[hot->file]);
+	ARRAY_PUSH(snapshot->readings.list, line);
+	ARRAY_PUSH(snapshot->readings.list, timed);
+	ARRAY_PUSH(snapshot->readings.list, {.where = "plugged", .kind = READING_ABSENT});
+	readings_weigh(snapshot);
+}
+
 static void press(struct app *app, struct canvas *canvas, int key)
 {
 	app_key(app, key);
@@ -108,6 +140,8 @@ static void draws_as_its_golden_file(void **state)
 	                        text_starts_with(scenario->name, "ascii"), NULL};
 	struct app app;
 	open_app(&app);
+	if (text_starts_with(scenario->name, "counts"))
+		add_readings(app.latest);
 	press(&app, &canvas, KEY_CODE_NONE);
 	for (const char *key = scenario->keys; *key; key++)
 		press(&app, &canvas,

@@ -24,6 +24,7 @@ struct options {
 	int frequency_hz;
 	struct event event;
 	const char *backend, *format;
+	struct word_list counted, timed;
 	struct word_list outputs, source_maps, debug_directories;
 };
 

@@ -45,8 +45,6 @@ bool import_exceeds(struct import *import, double limit, const char *what);
 
 /* Keeps a copy of text that need not end in a NUL. */
 const char *import_raw_text(struct import *import, const char *text, size_t length);
-/* Fills a buffer with clean lines, in whole characters. */
-void import_copy_text(char *to, size_t size, const char *text);
 
 uint32_t import_module(struct import *import, const char *path, enum module_kind kind);
 /* Functions with the same signature, module, inlining and `identity` get the same number. */

@@ -73,7 +73,6 @@ struct catalog {
 
 void catalog_copy(struct catalog *to, const struct catalog *from);
 void catalog_deinit(struct catalog *catalog);
-bool path_is_system(const char *path); /* of a library or a header that came with the system */
 bool module_is_system_library(const struct module *module);
 /* A module that has code from the file. */
 const struct module *catalog_file_module(const struct catalog *catalog, uint32_t file);

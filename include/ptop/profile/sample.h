@@ -28,6 +28,7 @@ enum marker {
 	MARKER_DISK,
 	MARKER_STOPPED,
 	MARKER_BLOCKED,
+	MARKER_PROBES,
 	MARKER_COUNT,
 };
 
@@ -49,7 +50,8 @@ enum thread_state {
 
 struct thread_label {
 	pid_t pid;
-	pid_t tid; /* 0 stands for threads that have ended */
+	pid_t tid;      /* 0 stands for threads that have ended */
+	uint32_t birth; /* tells apart processes that had one pid; 0 when unknown */
 	char name[TASK_NAME_SIZE];
 	char process_name[TASK_NAME_SIZE];
 	char state; /* the letter that /proc gives, X once it has ended; 0 when unknown */

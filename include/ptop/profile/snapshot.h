@@ -1,9 +1,11 @@
 /* A profile at one moment. It never changes once published, so any thread may read it; views and
- * writers see nothing else. Function and file numbers mean the same in all snapshots of a run. */
+ * writers see nothing else. Function and file numbers mean the same in all snapshots of a run that
+ * are held at one time. */
 #pragma once
 
 #include "ptop/profile/catalog.h"
 #include "ptop/profile/counts.h"
+#include "ptop/profile/reading.h"
 
 #include <stdatomic.h>
 
@@ -32,6 +34,7 @@ struct snapshot {
 	struct run_info run;
 	struct counts counts;
 	struct catalog catalog;
+	struct readings readings;
 	bool detailed; /* every location has its inlined calls and lines */
 };
 

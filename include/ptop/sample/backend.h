@@ -18,6 +18,9 @@ struct sampling {
 	bool released;         /* the launched program has begun */
 	bool polls_maps;       /* the backend gets no news of mappings */
 	struct tracer *tracer; /* any backend may have threads sampled at stops */
+	struct probe_set *probes;
+	bool is_sheltered; /* the backend runs under shelter_run */
+	void (*catch_up)(struct sampling *sampling, int64_t now); /* an open backend's collect */
 	void *backend;
 	int descriptor;          /* readable when the backend has work, or -1 */
 	struct failure unsuited; /* a backend says here why the next one should take over */

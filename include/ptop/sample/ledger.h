@@ -5,6 +5,7 @@
 
 #include "ptop/sample/perf_counter.h"
 #include "ptop/sample/queue.h"
+#include "ptop/sample/toll.h"
 #include "ptop/target/target.h"
 #include "ptop/unwind/unwinder.h"
 
@@ -47,6 +48,7 @@ struct ledger {
 	uint64_t samples, lost, lost_explained;
 	int64_t sampled_ns;
 	struct thread_label first;
+	struct toll toll;
 };
 
 /* Starts, or starts again, from the clocks as they stand: earlier CPU time is not the profile's. */

@@ -2,6 +2,7 @@
  * functions may be called from any other thread. */
 #pragma once
 
+#include "ptop/count/where.h"
 #include "ptop/image/image.h"
 #include "ptop/profile/snapshot.h"
 #include "ptop/sample/event.h"
@@ -13,7 +14,10 @@ struct sampler_settings {
 	int64_t after_ns;
 	int64_t duration_ns; /* 0 for no limit */
 	bool wall;
-	struct event event; /* any but time needs the perf backend */
+	struct event event;         /* any but time needs the perf backend */
+	const struct where *probes; /* whose strings it takes over */
+	uint32_t probe_count;
+	bool counts_exactly; /* whatever that costs the target */
 	const pid_t *pids;
 	uint32_t pid_count;
 	pid_t only_tid;
@@ -35,6 +39,10 @@ void sampler_pause(struct sampler *sampler);
 void sampler_resume(struct sampler *sampler);
 void sampler_switch_backend(struct sampler *sampler);
 void sampler_sample_waits(struct sampler *sampler);
+/* Starts counting, or stops when that is already being done. It takes over the strings. */
+void sampler_toggle_probe(struct sampler *sampler, struct where where);
+/* With `waits`, it returns once the probes have been sought in all that the target has loaded. */
+void sampler_read_probes(struct sampler *sampler, struct readings *readings, bool waits);
 
 /* Fills in all but the command and progress, and returns how far the queued samples reach. */
 int64_t sampler_describe(struct sampler *sampler, struct run_info *run);

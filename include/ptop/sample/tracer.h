@@ -1,6 +1,6 @@
 /* The tracing that stops and timers share. A thread is traced only for the moment of a sample,
- * unless it has a timer, whose signals need a tracer to catch them. Nothing follows clone or fork:
- * new tasks are found in /proc, and start life untraced. */
+ * unless it has a timer, whose signals need a tracer to catch them. New tasks are found in /proc,
+ * and start life untraced. Only probes have threads followed: see follow.h. */
 #pragma once
 
 #include "ptop/sample/backend.h"
@@ -9,8 +9,9 @@
 
 struct tracee {
 	bool seized;
-	bool interrupted;    /* a stop has been asked for */
-	int64_t interval_ns; /* the time that the stop stands for; 0 when it is no sample */
+	bool interrupted;     /* a stop has been asked for */
+	bool parked, listens; /* it is kept in a stop for probes; that is a job's stop */
+	int64_t interval_ns;  /* the time that the stop stands for; 0 when it is no sample */
 	struct task_times asked_times; /* the thread's, when the stop was asked for */
 	int64_t refused_until_ns, refusal_ns;
 	int64_t seen_at_ns, seen_cpu_ns; /* at the last visit */
@@ -30,7 +31,7 @@ struct tracer {
 	int descriptor; /* readable when a tracee may have stopped */
 	bool stops_all, uses_timers;
 	struct seizer seizer;
-	uint32_t adopted;
+	uint32_t adopted, parked;
 	uint64_t timers_made;
 	struct jitter clock;
 };
@@ -45,3 +46,4 @@ bool tracer_check_permission(const struct target *target, struct failure *why);
 bool tracer_interrupt(struct tracer *tracer, struct thread *thread, int64_t now);
 bool tracer_awaits_stop(struct thread *thread);
 void tracer_handle_stops(struct sampling *sampling);
+int64_t tracer_retry_parked(struct sampling *sampling, int64_t now); /* returns when to again */

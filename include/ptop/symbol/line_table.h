@@ -23,6 +23,7 @@ struct line_table {
 	struct bytes program, opcode_lengths;
 	uint8_t instruction_size, line_range, opcode_base;
 	int8_t line_base;
+	bool starts_as_statement;
 };
 
 /* Reads the header and its file names only. */
@@ -31,6 +32,17 @@ void line_table_init(struct line_table *table, const struct line_sections *secti
 void line_table_deinit(struct line_table *table);
 const char *line_table_file(const struct line_table *table, uint64_t number);        /* or NULL */
 const struct line_row *line_table_find(struct line_table *table, uint64_t elf_addr); /* or NULL */
+
+/* A row as the compiler wrote it, with the code that it covers, which may be none. */
+struct line_span {
+	uint64_t start, end;
+	const char *file;
+	uint32_t line, column;
+	bool is_statement;
+};
+
+typedef void span_visitor(const struct line_span *span, void *context);
+void line_table_each_span(const struct line_table *table, span_visitor *visit, void *context);
 
 /* Linkers point the debug info of discarded code at 0, 1 or the top of the address space. */
 static inline bool is_discarded(uint64_t elf_addr)

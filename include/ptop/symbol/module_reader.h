@@ -36,6 +36,7 @@ unsigned module_reader_languages(const struct module_reader *reader, uint64_t el
 /* Starts or continues fetching debug files. False until lines can be asked for. */
 bool module_reader_prepare(struct module_reader *reader);
 bool module_reader_is_costly(const struct module_reader *reader); /* its DWARF must be inflated */
+struct debug_info *module_reader_debug_info(struct module_reader *reader); /* or NULL */
 unsigned module_reader_frames(struct module_reader *reader, uint64_t elf_addr,
                               struct debug_frame frames[MAX_INLINE_DEPTH]);
 const char *module_reader_hint(const struct module_reader *reader); /* or NULL */

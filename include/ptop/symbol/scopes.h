@@ -35,4 +35,6 @@ struct scopes {
 
 /* Fills chain with the entries at an address, innermost first and the function last. */
 unsigned scopes_find(struct scopes *scopes, uint64_t elf_addr, Dwarf_Die *chain[MAX_INLINE_DEPTH]);
+/* Lists every function with its inlined calls. */
+void scopes_index_all(struct scopes *scopes);
 void scopes_deinit(struct scopes *scopes);

@@ -21,7 +21,7 @@ struct launch {
 bool launch_prepare(struct launch *launch, char *const *arguments, int terminal,
                     struct failure *why);
 bool launch_exec(struct launch *launch, const char *name, struct failure *why);
-void launch_cancel(struct launch *launch); /* in place of launch_exec, or after it has failed */
+void launch_cancel(struct launch *launch); /* ends the program, started or not */
 
 void launch_read_news(struct launch *launch); /* when the channel is readable */
 void launch_signal(const struct launch *launch, int signal);

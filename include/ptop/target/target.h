@@ -13,6 +13,7 @@ enum slot {
 	SLOT_TRACER,
 	SLOT_CAUTION,
 	SLOT_WAITS,
+	SLOT_FOLLOW,
 	SLOT_COUNT
 };
 
@@ -36,6 +37,9 @@ struct thread {
 
 struct process {
 	pid_t pid, parent;
+	uint32_t birth; /* its place among the target's births, which no later user of the pid
+	                   shares */
+	uint32_t execs; /* goes up at each one that is noticed */
 	char name[TASK_NAME_SIZE];
 	struct thread *threads;
 	struct memory_map map;
@@ -50,13 +54,10 @@ struct process {
 	UT_hash_handle hh;
 };
 
-struct known_file;
-
 struct target {
 	struct process *processes; /* parents before their children */
 	struct thread *threads;
 	struct image_set *images;
-	struct known_file *files;
 	pid_t only_tid; /* nonzero to follow one thread and nothing else */
 	pid_t keeper;   /* of a launched program; orphans become its children */
 	uint64_t births;

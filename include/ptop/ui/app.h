@@ -16,6 +16,8 @@ enum request_kind {
 	REQUEST_SAVE, /* path is empty to have names made up */
 	REQUEST_EDIT,
 	REQUEST_NEXT_BACKEND,
+	REQUEST_COUNT, /* these two take a subject; path is its reading's `where`, if it has one */
+	REQUEST_TIME,
 	REQUEST_INTERRUPT_PROGRAM,
 	REQUEST_SUSPEND,
 	REQUEST_REDRAW,
@@ -25,6 +27,7 @@ struct request {
 	enum request_kind kind;
 	char path[4096];
 	uint32_t line;
+	struct selection subject;
 };
 
 enum mode {

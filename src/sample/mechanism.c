@@ -1,0 +1,35 @@
+#include "ptop/sample/mechanism.h"
+
+#include "ptop/base/clock.h"
+
+const struct site *placement_site(const struct placement *placement, uint64_t runtime_addr)
+{
+	uint64_t elf_addr = runtime_addr - placement->bias;
+	uint32_t rank = ARRAY_RANK(placement->match->sites, elf_addr);
+	const struct site *site = rank ? &placement->match->sites.items[rank - 1] : NULL;
+	return site && site->elf_addr == elf_addr ? site : NULL;
+}
+
+void observation_add(struct observation *sum, struct observation thread)
+{
+	sum->count += thread.count;
+	sum->hits += thread.hits;
+	if (thread.busiest > sum->busiest) {
+		sum->busiest = thread.busiest;
+		sum->running_ns = thread.running_ns;
+	}
+}
+
+void calibration_landmark(void)
+{
+}
+
+int64_t calibration_run(void)
+{
+	void (*volatile pass)(void) = calibration_landmark;
+	pass(); /* the first hit sets things up */
+	int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	for (int i = 1; i < CALIBRATION_HITS; i++)
+		pass();
+	return MAX((clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / (CALIBRATION_HITS - 1), 1);
+}

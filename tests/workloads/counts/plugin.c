@@ -1,0 +1,12 @@
+/* A library that is loaded late, and calls its own function once as it is. */
+static volatile long sink;
+
+__attribute__((noinline)) void plugged(void)
+{
+	sink++;
+}
+
+__attribute__((constructor)) static void begin(void)
+{
+	plugged();
+}
