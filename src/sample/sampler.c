@@ -331,7 +331,8 @@ static struct sampler *create(struct sampler_settings settings, struct image_set
 	        .settings = settings,
 	        .target = {.images = images,
 	                   .only_tid = settings.only_tid,
-	                   .keeper = settings.keeper},
+	                   .keeper = settings.keeper,
+	                   .own_pid = getpid()},
 	        .sampling =
 	                {
 	                        .target = &sampler->target,

@@ -8,6 +8,8 @@
 #include <utlist.h>
 
 #define ACTIVE_NS (SECOND / 4)
+#define LONG_RUN_NS (2 * MILLISECOND)
+#define LONGEST_PAUSE_NS (3 * SECOND)
 #define RESCAN_NS SECOND
 #define GLANCE_NS (8 * MILLISECOND)
 #define CROWD 64
@@ -18,7 +20,7 @@ static void add_children(struct target *target, pid_t parent, const struct pid_l
 	struct pid_list children = {0};
 	procfs_list_children(parent, threads, &children);
 	ARRAY_EACH (child, children.pids)
-		if (*child != getpid())
+		if (*child != target->own_pid)
 			target_add_process(target, *child, NULL)->parent = parent;
 	ARRAY_FREE(children.pids);
 }
@@ -122,7 +124,7 @@ void target_scan_if_due(struct target *target, int64_t now)
 
 bool thread_is_active(const struct thread *thread, int64_t now)
 {
-	return now - thread->active_at_ns < ACTIVE_NS;
+	return now - thread->active_at_ns < MAX(ACTIVE_NS, 2 * thread->pause_ns);
 }
 
 bool thread_read_times(struct thread *thread, int64_t now)
@@ -130,6 +132,10 @@ bool thread_read_times(struct thread *thread, int64_t now)
 	struct task_times times;
 	if (!procfs_times(thread->process->pid, thread->tid, &times))
 		return false;
+	/* Threads that take turns would each be found too late, unless they are waited for. */
+	if (thread->times.cpu_ns && times.cpu_ns - thread->times.cpu_ns >= LONG_RUN_NS &&
+	    !thread_is_active(thread, now))
+		thread->pause_ns = MIN(now - thread->active_at_ns, LONGEST_PAUSE_NS);
 	if (times.cpu_ns != thread->times.cpu_ns)
 		thread->active_at_ns = now;
 	thread->times = times;

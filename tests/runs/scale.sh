@@ -82,7 +82,7 @@ test_rings_follow_the_work_through_a_pool() {
 	become_a_new_user
 	background "${USER_OF_OUR_OWN[@]}" "$(workload pool)" 3.6 300 >said
 	eventually has_threads "$PID" 301
-	prlimit --memlock=0 --nofile=64 "${USER_OF_OUR_OWN[@]}" "$PTOP" -p "$PID" -o out.json
+	prlimit --memlock=0 --nofile=64 "${USER_OF_OUR_OWN[@]}" "$PTOP" -p "$PID" --duration 3.5 -o out.json
 	assert_json out.json '[.functions[] | select(.self_pct > 5).name] | contains(["before", "in_pool", "after"])'
 	assert_json out.json '[.functions[] | select(.self_pct > 5).name] - ["before", "in_pool", "after", "[not sampled]", "[lost]"] == []'
 	assert_all_time_is_there

@@ -1,9 +1,10 @@
-/* A pool of parked threads, whose size is the second argument. A third of the time each goes to the
- * main thread, to one thread from the pool, and to the main thread again once the pool has ended.
- */
+/* A pool of parked threads, whose size is the second argument. A third of the time each goes to
+ * the main thread, to one thread from the pool, and to the main thread again once the pool has
+ * ended. Then it waits to be ended. */
 #include "workload.h"
 #include <pthread.h>
 #include <semaphore.h>
+#include <unistd.h>
 
 static sem_t turn, done;
 static int64_t span_ns;
@@ -55,4 +56,5 @@ int main(int argc, char **argv)
 	sem_post(&turn);
 	sem_wait(&done);
 	after();
+	pause();
 }

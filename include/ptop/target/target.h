@@ -28,6 +28,7 @@ struct thread {
 	char name[TASK_NAME_SIZE];
 	struct task_times times;
 	int64_t active_at_ns; /* when it was last seen to have run */
+	int64_t pause_ns;     /* the last between two long runs */
 	uint32_t stops_taken; /* the kernel counts each as a sleep */
 	bool ended;           /* a leader stays until its process is reaped */
 	struct attachment attachments[SLOT_COUNT];
@@ -60,6 +61,7 @@ struct target {
 	struct image_set *images;
 	pid_t only_tid; /* nonzero to follow one thread and nothing else */
 	pid_t keeper;   /* of a launched program; orphans become its children */
+	pid_t own_pid;  /* ptop's, which a backend in a process of its own cannot ask for */
 	uint64_t births;
 	int64_t scanned_at_ns, next_scan_ns;
 	long last_pids[2];
