@@ -227,38 +227,61 @@ void ledger_open(struct ledger *ledger)
 	open_events(ledger);
 }
 
+/* What one reading of the clocks has learnt, so that a fork storm costs a step for each death. */
+struct deaths {
+	struct interner gone;
+	ARRAY(pid_t) parents_of_gone;
+	struct interner parents;
+	ARRAY(bool) parents_wait;
+};
+
 /* A child's time moves into its parent's figures when the parent waits for it. */
-static bool is_inherited(const struct ledger *ledger, const struct process *process)
+static bool is_inherited(const struct ledger *ledger, struct deaths *deaths, pid_t parent)
 {
-	if (!target_process(ledger->target, process->parent))
+	if (!target_process(ledger->target, parent))
 		return false;
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", process->parent);
-	return !(procfs_number(status, "SigIgn", 16) >> (SIGCHLD - 1) & 1);
+	uint32_t index = interner_add(&deaths->parents, (uint32_t)parent);
+	if (index == deaths->parents_wait.count) {
+		AUTO_FREE char *status = file_read_text("/proc/%d/status", parent);
+		ARRAY_PUSH(deaths->parents_wait,
+		           !(procfs_number(status, "SigIgn", 16) >> (SIGCHLD - 1) & 1));
+	}
+	return deaths->parents_wait.items[index];
+}
+
+/* If its parent is gone too, its time went the same way. Parents are read before their children. */
+static void retire(struct ledger *ledger, struct deaths *deaths, struct process *process)
+{
+	const struct process_account *account = process_account(process);
+	uint32_t index = interner_find(&deaths->gone, (uint32_t)process->parent);
+	pid_t parent = index == NONE ? process->parent : deaths->parents_of_gone.items[index];
+	*ARRAY_SLOT(deaths->parents_of_gone, interner_add(&deaths->gone, (uint32_t)process->pid)) =
+	        parent;
+	if (!is_inherited(ledger, deaths, parent)) {
+		ledger->events.retired_faults += account->faults;
+		ledger->retired_ns +=
+		        MAX(account->total_ns, account->base_ns + account->accounted_ns);
+	}
+	target_remove_process(ledger->target, process);
 }
 
 static void read_clocks(struct ledger *ledger, bool thorough)
 {
+	struct deaths deaths = {0};
 	int64_t total_ns = 0;
 	EACH_PROCESS (process, ledger->target) {
 		const struct process_account *account = process_account(process);
 		if (process == ledger->target->processes && process->name[0])
 			ledger->first = thread_label_of(process, NULL);
-		if (read_process(ledger, process, thorough)) {
+		if (read_process(ledger, process, thorough))
 			total_ns += account->total_ns;
-			continue;
-		}
-		if (!is_inherited(ledger, process)) {
-			ledger->events.retired_faults += account->faults;
-			ledger->retired_ns +=
-			        MAX(account->total_ns, account->base_ns + account->accounted_ns);
-		}
-		/* Children that are gone too went the same way; living ones tell their new parent.
-		 */
-		EACH_PROCESS (child, ledger->target)
-			if (child->parent == process->pid)
-				child->parent = process->parent;
-		target_remove_process(ledger->target, process);
+		else
+			retire(ledger, &deaths, process);
 	}
+	interner_deinit(&deaths.gone);
+	interner_deinit(&deaths.parents);
+	ARRAY_FREE(deaths.parents_of_gone);
+	ARRAY_FREE(deaths.parents_wait);
 	ledger->charged_ns = total_ns + ledger->retired_ns - ledger->base_ns;
 }
 
