@@ -17,7 +17,7 @@ skip() {
 }
 
 # workload NAME [FLAG...]: builds tests/workloads/NAME.c or .cpp as a release build would be, once
-# for each set of flags, and prints the program's path.
+# for each set of flags, and prints the program's path. With -m32, gcc does not find <asm/*.h> itself.
 workload() {
 	local name=$1 source compiler=gcc program
 	shift
@@ -27,7 +27,7 @@ workload() {
 	if [ ! -e "$program" ]; then
 		mkdir -p "${program%/*}"
 		"$compiler" -O2 -g -fomit-frame-pointer -pthread -DUNEVEN -I"$TESTS/workloads" "$source" "$@" \
-			-o "$program.$BASHPID" >&2 && mv "$program.$BASHPID" "$program"
+			-idirafter "/usr/include/$(gcc -print-multiarch)" -o "$program.$BASHPID" >&2 && mv "$program.$BASHPID" "$program"
 	fi
 	echo "$program"
 }
