@@ -1,5 +1,14 @@
 #include "ptop/profile/counts.h"
 
+#include <string.h>
+
+void thread_label_drop_ids(struct thread_label *label)
+{
+	label->pid = label->tid = 0;
+	label->birth = 0;
+	memcpy(label->name, label->process_name, sizeof label->name);
+}
+
 void counts_copy(struct counts *to, const struct counts *from)
 {
 	ARRAY_COPY(to->nodes, from->nodes);

@@ -91,8 +91,7 @@ static struct open_slice make_slice(const struct profile *profile, int64_t time_
 
 static uint32_t intern_thread(struct profile *profile, const struct thread_label *label)
 {
-	uint64_t key = key_pair((uint32_t)label->pid, (uint32_t)label->tid);
-	uint32_t thread = interner_add(&profile->thread_ids, key);
+	uint32_t thread = interner_add(&profile->thread_ids, thread_key(label));
 	*ARRAY_SLOT(profile->threads, thread) = *label;
 	return thread;
 }
@@ -150,10 +149,26 @@ void profile_add(struct profile *profile, const struct sample *sample)
 	thinning_enforce_limits(profile);
 }
 
+/* A pid stands for the last process that had it. */
+static void drop_reused_ids(struct counts *counts)
+{
+	struct interner pids = {0};
+	AUTO_FREE uint32_t *last_births = allocate(counts->threads.count, sizeof *last_births);
+	ARRAY_EACH (label, counts->threads) {
+		uint32_t *last = &last_births[interner_add(&pids, (uint64_t)label->pid)];
+		*last = MAX(*last, label->birth);
+	}
+	ARRAY_EACH (label, counts->threads)
+		if (label->birth < last_births[interner_find(&pids, (uint64_t)label->pid)])
+			thread_label_drop_ids(label);
+	interner_deinit(&pids);
+}
+
 void profile_export(const struct profile *profile, int64_t end_ns, struct counts *counts)
 {
 	*counts = (struct counts){.end_ns = end_ns};
 	ARRAY_COPY(counts->threads, profile->threads);
+	drop_reused_ids(counts);
 	AUTO_FREE uint32_t *renumbered = stacks_preorder(&profile->stacks, counts);
 
 	ARRAY_RESIZE(counts->entries, profile->entry_count);

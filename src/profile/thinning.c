@@ -132,8 +132,7 @@ static uint64_t pool_label(struct thread_label *label, struct pool *names, uint3
 		memcpy(label->process_name, others, sizeof others);
 		number = most;
 	}
-	label->pid = label->tid = 0;
-	memcpy(label->name, label->process_name, sizeof label->name);
+	thread_label_drop_ids(label);
 	return key_pair(NONE, number);
 }
 
@@ -157,7 +156,7 @@ static void pool_light_threads(struct profile *profile, uint32_t kept)
 	profile->threads.count = 0;
 	for (uint32_t i = count; i-- > 0;) {
 		struct thread_label label = old[ranked[i].thread];
-		uint64_t key = key_pair((uint32_t)label.pid, (uint32_t)label.tid);
+		uint64_t key = thread_key(&label);
 		if (count - i > kept || label.pid == 0)
 			key = pool_label(&label, &names, kept / 2 + 1);
 		renumbered[ranked[i].thread] = interner_add(&profile->thread_ids, key);

@@ -297,8 +297,3 @@ bool mappings_reread(struct target *target, struct process *process, int64_t now
 	mappings_read(target, process);
 	return true;
 }
-
-void mappings_forget_files(struct target *target)
-{
-	(void)target;
-}

@@ -222,6 +222,26 @@ TEST(ever_new_program_names_stay_within_the_limit_on_threads)
 	profile_deinit(&profile);
 }
 
+TEST(a_pid_that_is_used_again_keeps_both_processes_apart)
+{
+	const struct thread_label lives[] = {
+	        {.pid = 7, .tid = 7, .process_name = "first", .birth = 1},
+	        {.pid = 7, .tid = 7, .process_name = "second", .birth = 9}};
+	struct profile profile;
+	profile_init(&profile, PROFILE_SCREEN_LIMITS);
+	for (int i = 0; i < 3; i++)
+		profile_add(&profile, &(struct sample){.weight = MILLISECOND,
+		                                       .thread = lives[i % 2],
+		                                       .depth = 1,
+		                                       .frames = &(struct address){0}});
+	struct window *window =
+	        look(&profile, SECOND, (struct lens){.scope = SCOPE_PROCESS, .thread = lives[1]});
+	assert_close(window->sum.weight / MILLISECOND, 1);
+	assert_string_equal(window->counts->threads.items->name, "first");
+	window_destroy(window);
+	profile_deinit(&profile);
+}
+
 TEST(sorting_by_key_keeps_equal_keys_in_order)
 {
 	struct random random = random_seeded(1);
@@ -278,6 +298,7 @@ int main(void)
 	                intervals_hold_the_truth_19_times_in_20_under_decay_and_unequal_weights),
 	        cmocka_unit_test(a_parked_crowd_is_left_out_unless_nothing_else_runs),
 	        cmocka_unit_test(ever_new_program_names_stay_within_the_limit_on_threads),
+	        cmocka_unit_test(a_pid_that_is_used_again_keeps_both_processes_apart),
 	        cmocka_unit_test(sorting_by_key_keeps_equal_keys_in_order),
 	        cmocka_unit_test(diff_tells_change_from_noise),
 	};

@@ -53,5 +53,8 @@ struct counts {
 	int64_t end_ns;
 };
 
+/* Leaves only the name of the process, which is all that a pool of threads has. */
+void thread_label_drop_ids(struct thread_label *label);
+
 void counts_copy(struct counts *to, const struct counts *from);
 void counts_deinit(struct counts *counts);

@@ -25,12 +25,19 @@ struct profile {
 	ARRAY(struct open_slice) slices;
 	uint32_t entry_count;
 	struct interner newest_entries; /* (node, thread and state) in the newest slice */
-	struct interner thread_ids;     /* (pid, tid) */
+	struct interner thread_ids;     /* by thread_key */
 	ARRAY(struct thread_label) threads;
 	int64_t boundaries_ns[16]; /* the latest few; no slice crosses one */
 	struct profile_limits limits;
 	struct random random;
 };
+
+/* Linux's ids have 22 bits. The top bit is left for pools of threads. */
+static inline uint64_t thread_key(const struct thread_label *label)
+{
+	return (uint64_t)(label->birth % (1U << 19)) << 44 | (uint64_t)label->pid << 22 |
+	       (uint64_t)label->tid;
+}
 
 void profile_init(struct profile *profile, struct profile_limits limits);
 void profile_deinit(struct profile *profile);

@@ -15,4 +15,3 @@ void mappings_add(struct target *target, struct process *process, struct mapped_
 void mappings_read(struct target *target, struct process *process); /* from /proc */
 /* Reads them again unless that was just done, and says whether it did. */
 bool mappings_reread(struct target *target, struct process *process, int64_t now);
-void mappings_forget_files(struct target *target);
