@@ -227,7 +227,6 @@ libptop_a_SOURCES = \
 	src/target/target.c \
 	src/ui/app.c \
 	src/ui/assembly_view.c \
-	src/ui/brief.c \
 	src/ui/canvas.c \
 	src/ui/commands.c \
 	src/ui/cost_table.c \
@@ -395,7 +394,6 @@ noinst_HEADERS = \
 	include/ptop/target/scan.h \
 	include/ptop/target/target.h \
 	include/ptop/ui/app.h \
-	include/ptop/ui/brief.h \
 	include/ptop/ui/canvas.h \
 	include/ptop/ui/commands.h \
 	include/ptop/ui/cost_table.h \

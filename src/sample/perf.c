@@ -54,7 +54,7 @@ static void ask_for_news(struct perf_event_attr *attributes)
 
 static uint64_t count_threads(const struct sampling *sampling)
 {
-	return HASH_COUNT(sampling->target->threads);
+	return target_live_threads(sampling->target);
 }
 
 static void drain(struct perf *perf, int64_t until_ns)
@@ -254,9 +254,6 @@ static bool wants_wide(struct sampling *sampling, int64_t now)
 {
 	struct perf *perf = sampling->backend;
 	const struct ledger *ledger = &sampling->ledger, *before = &perf->pace.at_replacement;
-	if (sampling->target->births != perf->births)
-		perf->last_birth_ns = now;
-	perf->births = sampling->target->births;
 	perf->stays_wide |=
 	        ledger->rows_ns - before->rows_ns >
 	        10 * ledger->period_ns + (ledger->sampled_ns - before->sampled_ns) / 100;
@@ -264,7 +261,6 @@ static bool wants_wide(struct sampling *sampling, int64_t now)
 	       count_threads(sampling) * perf->rings.rings.count > MOST_THREAD_EVENTS;
 }
 
-/* Each of the three returns false when a change was due, and failed. */
 static bool review_privileged(struct sampling *sampling, int64_t now, struct failure *why)
 {
 	struct perf *perf = sampling->backend;
@@ -285,7 +281,10 @@ static bool review_inherited(struct sampling *sampling, int64_t now, struct fail
 	if (perf_plan_can_open(&perf->solo.limits, threads))
 		return verdict == PERF_CLOCK_FINE ||
 		       replace_shared(sampling, LAYOUT_INHERITED, true, why);
-	return (verdict != PERF_CLOCK_WRONG && perf_plan_can_keep(&perf->solo.limits, threads)) ||
+
+	/* Solo events come late to new tasks, which costs more than a clock that fits badly. */
+	bool is_worth_leaving = verdict == PERF_CLOCK_WRONG && now - perf->last_birth_ns > QUIET_NS;
+	return (!is_worth_leaving && perf_plan_can_keep(&perf->solo.limits, threads)) ||
 	       start(sampling, true, why);
 }
 
@@ -294,7 +293,10 @@ static bool review_solo(struct sampling *sampling, int64_t now, struct failure *
 	struct perf *perf = sampling->backend;
 	if (perf_plan_can_open(&perf->solo.limits, 2 * count_threads(sampling))) {
 		perf_solo_close(&perf->solo);
-		return start(sampling, false, why);
+		if (start(sampling, false, why))
+			return true;
+		start(sampling, true, why);
+		return false;
 	}
 	perf_pace_set_ring(&perf->pace, perf->solo.plan.busy_ring);
 	if (perf_pace_review(&perf->pace, MAX(perf->solo.plan.busy, 1), now) != PERF_CLOCK_FINE)
@@ -302,18 +304,25 @@ static bool review_solo(struct sampling *sampling, int64_t now, struct failure *
 	return true;
 }
 
+/* False when a change was due, and failed. */
+static bool review_layout(struct sampling *sampling, int64_t now, struct failure *why)
+{
+	const struct perf *perf = sampling->backend;
+	if (perf->may_go_wide)
+		return review_privileged(sampling, now, why);
+	return perf->layout == LAYOUT_SOLO ? review_solo(sampling, now, why)
+	                                   : review_inherited(sampling, now, why);
+}
+
 static void review_clock(struct sampling *sampling, int64_t now)
 {
 	struct perf *perf = sampling->backend;
 	struct failure why;
-	if (now >= perf->retry_ns &&
-	    !(perf->may_go_wide             ? review_privileged
-	      : perf->layout == LAYOUT_SOLO ? review_solo
-	                                    : review_inherited)(sampling, now, &why)) {
+	if (sampling->target->births != perf->births)
+		perf->last_birth_ns = now;
+	perf->births = sampling->target->births;
+	if (now >= perf->retry_ns && !review_layout(sampling, now, &why))
 		perf->retry_ns = now + QUIET_NS;
-		if (perf->layout == LAYOUT_SOLO && !perf->solo.has_begun)
-			start(sampling, true, &why);
-	}
 	if (perf->layout == LAYOUT_SOLO)
 		perf_solo_review(&perf->solo, now);
 }

@@ -28,7 +28,7 @@ struct perf_limits perf_limits_read(void)
 
 size_t perf_ring_footprint(size_t size)
 {
-	return size ? size + (size_t)getpagesize() : 0;
+	return size + (size_t)getpagesize();
 }
 
 bool perf_plan_can_open(const struct perf_limits *limits, uint64_t threads)

@@ -193,12 +193,17 @@ static void give_ring(struct perf_solo *solo, const struct claim *claim)
 		catch_up(solo, thread);
 }
 
+static size_t footprint(size_t size)
+{
+	return size ? perf_ring_footprint(size) : 0;
+}
+
 /* A thread keeps a ring that it no longer deserves until the room is needed. */
 static void make_room(struct perf_solo *solo, struct ranking *ranking)
 {
 	size_t needed = 0, rings = 0;
 	ARRAY_EACH (claim, ranking->claims) {
-		needed += perf_ring_footprint(MAX(claim->held, claim->wanted));
+		needed += footprint(MAX(claim->held, claim->wanted));
 		rings += claim->held || claim->wanted;
 	}
 	for (uint32_t i = ranking->claims.count; i-- > 0;) {
@@ -207,7 +212,7 @@ static void make_room(struct perf_solo *solo, struct ranking *ranking)
 		                (rings > solo->limits.descriptors && !claim->wanted);
 		if (claim->held <= claim->wanted || !is_short)
 			continue;
-		needed -= perf_ring_footprint(claim->held) - perf_ring_footprint(claim->wanted);
+		needed -= footprint(claim->held) - footprint(claim->wanted);
 		rings -= !claim->wanted;
 		give_ring(solo, claim);
 		claim->held = claim->wanted;

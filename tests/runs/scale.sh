@@ -65,7 +65,7 @@ test_a_thousand_threads_on_128_cpus() {
 	start_crowd 1000
 	background prlimit --memlock=65536 --nofile=1024:4096 "${allowed[@]}" \
 		env ASAN_OPTIONS="$ASAN_OPTIONS:verify_asan_link_order=0" \
-		LD_PRELOAD="$(workload cpus -shared -fPIC -DCPUS=128)" "$PTOP" -p "$PID" --duration 1 -o out.json
+		LD_PRELOAD="$(workload cpus -shared -fPIC)" "$PTOP" -p "$PID" --duration 1 -o out.json
 	eventually has_rings "$PID" 1001
 	rings=$(awk '/perf_event/ { getline; sum += $2 } END { print sum }' "/proc/$PID/smaps")
 	((rings <= 128 * 516)) || fail "the rings take $rings KiB"

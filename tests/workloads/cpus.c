@@ -1,4 +1,4 @@
-/* A library to preload, which makes a program believe in CPUS processors. */
+/* A library to preload, which makes a program believe in 128 processors. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <unistd.h>
@@ -6,5 +6,5 @@
 long sysconf(int name)
 {
 	long (*real)(int) = (long (*)(int))dlsym(RTLD_NEXT, "sysconf");
-	return name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF ? CPUS : real(name);
+	return name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF ? 128 : real(name);
 }

@@ -22,7 +22,7 @@ struct solo_plan {
 };
 
 struct perf_limits perf_limits_read(void);
-size_t perf_ring_footprint(size_t size); /* with its header page; 0 for no ring */
+size_t perf_ring_footprint(size_t size); /* with its header page */
 
 /* Whether inherited events can be opened on that many threads, beside the set that they replace. */
 bool perf_plan_can_open(const struct perf_limits *limits, uint64_t threads);
