@@ -33,8 +33,8 @@ for build in plain signed; do
 	done
 done
 
-guest_case gmon nobody 'aarch64-linux-gnu-gprof -b -S gmon.out.syms "$GUEST/bin/deep-signed" gmon.out >report
-	assert_contains report " import_scene"' 'profile -o gmon.out -o out.pb.gz -- deep-signed 1'
+guest_case gmon nobody "aarch64-linux-gnu-gprof -b -S gmon.out.syms $GUEST/bin/deep-signed gmon.out >report
+	assert_contains report ' import_scene'" 'profile -o gmon.out -o out.pb.gz -- deep-signed 1'
 
 for backend in perf ptrace; do
 	guest_case "attach-$backend" nobody "assert_whole $backend; assert_share out.json collide 50" \

@@ -21,7 +21,7 @@ static const struct {
 	unsigned number;
 } calls[] = {
         CALL(perf_event_open), CALL(timer_create),     CALL(setitimer),
-        CALL(ptrace),          CALL(process_vm_readv),
+        CALL(ptrace),          CALL(process_vm_readv), CALL(bpf),
 };
 
 static int deny(char *name)
