@@ -95,6 +95,7 @@ libptop_a_SOURCES = \
 	src/cli/gate.c \
 	src/cli/options.c \
 	src/cli/outputs.c \
+	src/cli/requests.c \
 	src/cli/saver.c \
 	src/cli/screen.c \
 	src/cli/session.c \
@@ -125,6 +126,8 @@ libptop_a_SOURCES = \
 	src/format/pprof_reader.c \
 	src/format/pprof_samples.c \
 	src/format/pprof_write.c \
+	src/format/pprof_write_names.c \
+	src/format/pprof_write_samples.c \
 	src/format/svg.c \
 	src/format/text.c \
 	src/format/units.c \
@@ -153,6 +156,7 @@ libptop_a_SOURCES = \
 	src/profile/taming.c \
 	src/profile/thinning.c \
 	src/profile/window.c \
+	src/sample/board.c \
 	src/sample/breakpoints.c \
 	src/sample/capture.c \
 	src/sample/caution.c \
@@ -166,6 +170,8 @@ libptop_a_SOURCES = \
 	src/sample/inject_x86.c \
 	src/sample/jitter.c \
 	src/sample/ledger.c \
+	src/sample/ledger_clocks.c \
+	src/sample/ledger_gaps.c \
 	src/sample/mechanism.c \
 	src/sample/mend.c \
 	src/sample/perf.c \
@@ -183,6 +189,7 @@ libptop_a_SOURCES = \
 	src/sample/refusal.c \
 	src/sample/sampler.c \
 	src/sample/seizer.c \
+	src/sample/shift.c \
 	src/sample/stopped.c \
 	src/sample/stopped_aarch64.c \
 	src/sample/stopped_x86.c \
@@ -281,6 +288,7 @@ noinst_HEADERS = \
 	include/ptop/cli/gate.h \
 	include/ptop/cli/options.h \
 	include/ptop/cli/outputs.h \
+	include/ptop/cli/requests.h \
 	include/ptop/cli/saver.h \
 	include/ptop/cli/screen.h \
 	include/ptop/cli/session.h \
@@ -301,6 +309,7 @@ noinst_HEADERS = \
 	include/ptop/format/open.h \
 	include/ptop/format/pprof.h \
 	include/ptop/format/pprof_reader.h \
+	include/ptop/format/pprof_writer.h \
 	include/ptop/format/units.h \
 	include/ptop/format/wire.h \
 	include/ptop/image/aarch64.h \
@@ -330,6 +339,7 @@ noinst_HEADERS = \
 	include/ptop/profile/wait_number.h \
 	include/ptop/profile/window.h \
 	include/ptop/sample/backend.h \
+	include/ptop/sample/board.h \
 	include/ptop/sample/capture.h \
 	include/ptop/sample/caution.h \
 	include/ptop/sample/debug_registers.h \
@@ -339,6 +349,7 @@ noinst_HEADERS = \
 	include/ptop/sample/inject.h \
 	include/ptop/sample/jitter.h \
 	include/ptop/sample/ledger.h \
+	include/ptop/sample/ledger_books.h \
 	include/ptop/sample/mechanism.h \
 	include/ptop/sample/mend.h \
 	include/ptop/sample/perf_counter.h \
@@ -355,6 +366,7 @@ noinst_HEADERS = \
 	include/ptop/sample/refusal.h \
 	include/ptop/sample/sampler.h \
 	include/ptop/sample/seizer.h \
+	include/ptop/sample/shift.h \
 	include/ptop/sample/stopped.h \
 	include/ptop/sample/stops.h \
 	include/ptop/sample/timers.h \

@@ -2,12 +2,9 @@
 
 #include "ptop/base/clock.h"
 #include "ptop/base/file.h"
-#include "ptop/cli/editor.h"
-#include "ptop/cli/saver.h"
+#include "ptop/cli/requests.h"
 #include "ptop/cli/signals.h"
-#include "ptop/ui/app.h"
 #include "ptop/ui/picker.h"
-#include "ptop/ui/terminal.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -20,21 +17,7 @@
 #define HOLD_STILL_NS (1200 * MILLISECOND) /* after a key that moves the cursor */
 #define LONGEST_HOLD_NS (5 * SECOND)
 #define OUTPUT_REFRESH_NS (60 * MILLISECOND)
-#define ENDING_NS SECOND
 #define FIRST_LISTING_NS (150 * MILLISECOND)
-
-struct screen {
-	struct screen_settings settings;
-	struct terminal *terminal;
-	int signals;
-	struct session *session; /* NULL for a file */
-	struct app app;
-	struct saver saver;
-	struct snapshot *waiting; /* not shown yet, so that rows hold still */
-	int64_t hold_until_ns, updated_ns;
-	bool done;
-	int signal;
-};
 
 int screen_find_terminal(const struct options *options)
 {
@@ -103,121 +86,6 @@ pid_t screen_pick_process(struct screen_settings settings)
 	return MAX(pid, 0);
 }
 
-static struct launch *launch_of(struct screen *screen)
-{
-	return screen->session && screen->session->launched ? &screen->session->launch : NULL;
-}
-
-static void suspend(struct screen *screen, bool typed)
-{
-	terminal_release(screen->terminal);
-	if (screen->session)
-		session_suspend(screen->session, typed);
-	else
-		signals_suspend(typed);
-}
-
-static void edit(struct screen *screen, const struct request *request)
-{
-	struct failure why;
-	terminal_release(screen->terminal);
-	if (!editor_run(screen->settings.terminal, request->path, request->line, &why))
-		navigator_say(&screen->app.navigator, STYLE_WARM, "%s; %s.", why.message,
-		              why.remedy);
-	signals_discard_typed();
-}
-
-static int64_t divide(struct screen *screen)
-{
-	bool is_now = screen->session && !screen->app.latest->run.ended;
-	return is_now ? collector_divide(screen->session->collector)
-	              : screen->app.latest->counts.end_ns;
-}
-
-static void quit(struct screen *screen, bool ends_program)
-{
-	struct launch *launch = launch_of(screen);
-	screen->done = true;
-	if (!launch)
-		return;
-	if (ends_program)
-		launch_signal(launch, SIGTERM);
-	if (launch->stop_signal)
-		launch_signal(launch, SIGCONT);
-
-	struct pollfd news = {launch->channel, POLLIN, 0};
-	for (int64_t deadline_ns = now_ns() + ENDING_NS;
-	     ends_program && !launch->ended && poll_until(&news, 1, deadline_ns) > 0;)
-		launch_read_news(launch);
-}
-
-static void toggle_probe(struct screen *screen, const struct request *request)
-{
-	const struct catalog *catalog = screen->app.navigator.scene.window->catalog;
-	const struct selection *subject = &request->subject;
-	bool timed = request->kind == REQUEST_TIME;
-	AUTO_FREE char *line = subject->file == NONE
-	                               ? NULL
-	                               : string_format("%s:%u", catalog->files.items[subject->file],
-	                                               subject->line);
-	struct where where = line ? where_parse(line, timed)
-	                          : where_of_function(catalog, subject->function, timed);
-	if (request->path[0]) {
-		free(where.text);
-		where.text = string_copy(request->path);
-	}
-	sampler_toggle_probe(screen->session->sampler, where);
-	divide(screen);
-}
-
-static void serve(struct screen *screen, const struct request *request)
-{
-	struct app *app = &screen->app;
-	switch (request->kind) {
-	case REQUEST_QUIT_ENDING_PROGRAM:
-	case REQUEST_QUIT:
-		quit(screen, request->kind == REQUEST_QUIT_ENDING_PROGRAM);
-		break;
-	case REQUEST_RESET:
-		app_reset_at(app, divide(screen));
-		break;
-	case REQUEST_MARK:
-		app_mark_at(app, divide(screen));
-		break;
-	case REQUEST_SAVE:
-		saver_request(&screen->saver, app->navigator.scene.window, request->path);
-		break;
-	case REQUEST_EDIT:
-		edit(screen, request);
-		break;
-	case REQUEST_WALL_TIME:
-		sampler_sample_waits(screen->session->sampler);
-		app_start_wall_at(app, divide(screen));
-		break;
-	case REQUEST_NEXT_BACKEND:
-		sampler_switch_backend(screen->session->sampler);
-		navigator_say(&app->navigator, STYLE_PLAIN,
-		              "Trying the next backend; the header shows which one runs, and ? why "
-		              "others cannot.");
-		break;
-	case REQUEST_COUNT:
-	case REQUEST_TIME:
-		toggle_probe(screen, request);
-		break;
-	case REQUEST_INTERRUPT_PROGRAM:
-		launch_interrupt(launch_of(screen));
-		break;
-	case REQUEST_SUSPEND:
-		suspend(screen, true);
-		break;
-	case REQUEST_REDRAW:
-		terminal_forget_screen(screen->terminal);
-		break;
-	case REQUEST_NOTHING:
-		break;
-	}
-}
-
 /* The bytes go as they came; only an Esc by itself is ptop's. */
 static void relay_typing(struct screen *screen)
 {
@@ -226,7 +94,7 @@ static void relay_typing(struct screen *screen)
 	if (size == 1 && bytes[0] == KEY_CODE_ESCAPE)
 		screen->app.mode = MODE_BROWSING;
 	else if (size > 0)
-		launch_type(launch_of(screen), bytes, (size_t)size);
+		launch_type(screen_launch(screen), bytes, (size_t)size);
 }
 
 static void read_keys(struct screen *screen)
@@ -241,7 +109,7 @@ static void read_keys(struct screen *screen)
 		screen->hold_until_ns =
 		        moved ? MIN(now_ns() + HOLD_STILL_NS, screen->updated_ns + LONGEST_HOLD_NS)
 		              : 0;
-		serve(screen, &screen->app.request);
+		screen_serve(screen, &screen->app.request);
 		if (screen->session && !screen->done && screen->app.mode != MODE_ASKING_TO_QUIT)
 			collector_want_detail(screen->session->collector);
 	}
@@ -252,9 +120,9 @@ static void read_signal(struct screen *screen)
 	bool from_terminal;
 	int signal = signals_read(screen->signals, &from_terminal);
 	if (signal == SIGTSTP)
-		suspend(screen, false);
-	if (signal == SIGWINCH && launch_of(screen))
-		launch_copy_size(launch_of(screen), screen->settings.terminal);
+		screen_suspend(screen, false);
+	if (signal == SIGWINCH && screen_launch(screen))
+		launch_copy_size(screen_launch(screen), screen->settings.terminal);
 	screen->signal = ends_ptop(signal) ? signal : screen->signal;
 }
 
@@ -263,7 +131,7 @@ static void read_news(struct screen *screen, struct launch *launch)
 	struct app *app = &screen->app;
 	launch_read_news(launch);
 	if (launch->stop_signal == SIGTSTP)
-		suspend(screen, true);
+		screen_suspend(screen, true);
 	snprintf(app->ending, sizeof app->ending, "%s", launch->stop_signal ? "stopped" : "");
 	if (!launch->ended)
 		return;
@@ -303,7 +171,7 @@ static int64_t next_wake_ns(const struct screen *screen)
 
 static void run(struct screen *screen)
 {
-	struct launch *launch = launch_of(screen);
+	struct launch *launch = screen_launch(screen);
 	while (!screen->done && !screen->signal) {
 		adopt_snapshots(screen);
 		app_draw(&screen->app, terminal_begin(screen->terminal));
@@ -357,12 +225,12 @@ static int show(struct screen *screen, struct snapshot *first, struct lens lens)
 	                 .source_maps = options->source_maps.words.items,
 	                 .debug_directories = options->debug_directories.words.items,
 	                 .images = screen->session ? &screen->session->images : NULL,
-	                 .spool = launch_of(screen) ? launch_of(screen)->spool : -1,
+	                 .spool = screen_launch(screen) ? screen_launch(screen)->spool : -1,
 	         },
 	         lens, first);
 	screen->app.is_file = !screen->session;
 	screen->app.half_life_ns = options->half_life_ns;
-	screen->app.program_runs = launch_of(screen);
+	screen->app.program_runs = screen_launch(screen);
 	screen->saver.source_maps = options->source_maps.words.items;
 	if (baseline)
 		navigator_push(&screen->app.navigator, diff_view_create());
