@@ -154,9 +154,11 @@ assert_share() {
 	(assert_near "$(share "$1" "$2" "${4:-total}")" "$3" "$(jq .samples "$1")" "$2") || fail "$(summarize "$1")"
 }
 
-# assert_all_under FILE NAME: that function is on the stack all the time, but for lost samples.
+# assert_all_under FILE NAME: that function is on the stack for all the time that samples saw.
 assert_all_under() {
-	assert_share "$1" "$2" "$(jq -n "100 - $(share "$1" '[lost]')")"
+	local seen
+	seen=$(jq -n "100 - $(share "$1" '[lost]') - $(share "$1" '[not sampled]')")
+	assert_near "$(jq -n "100 * $(share "$1" "$2") / $seen")" 100 "$(jq .samples "$1")" "$2"
 }
 
 # truth FILE NAME: what a workload printed as the true share.

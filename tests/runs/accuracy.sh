@@ -91,7 +91,7 @@ test_deep_stacks_reach_the_root_under_the_right_caller() {
 test_thousands_of_frames_and_huge_frames() {
 	measure unprivileged ptop -- "$(workload abyss)" 2
 	assert_true_share many
-	assert_share out.json _start 100
+	assert_all_under out.json _start
 }
 
 test_a_stack_that_cannot_be_finished_hangs_under_cut() {
