@@ -33,10 +33,12 @@ static struct effect of_register_branch(uint32_t word)
 	unsigned operation = aarch64_field(word, 21, 3), target = aarch64_field(word, 5, 5);
 	if (operation == 1)
 		return (struct effect){.kind = EFFECT_INDIRECT_CALL};
+	if (operation == 2)
+		return (struct effect){.kind = EFFECT_RETURN};
 	/* PLT entries, veneers and tail calls leave by these two, with the frame as at a return. */
-	bool leaves = operation == 2 || target == FIRST_VENEER_REGISTER ||
-	              target == SECOND_VENEER_REGISTER;
-	return (struct effect){.kind = leaves ? EFFECT_RETURN : EFFECT_INDIRECT_JUMP};
+	return (struct effect){.kind = EFFECT_INDIRECT_JUMP,
+	                       .is_tail_call = target == FIRST_VENEER_REGISTER ||
+	                                       target == SECOND_VENEER_REGISTER};
 }
 
 static struct effect of_add_immediate(uint32_t word)

@@ -120,7 +120,7 @@ static bool reaches_return(struct search *search, struct path *path)
 		if (!search->architecture->shapes->read_effect(
 		            &code, search->architecture->word_size, &effect))
 			return false;
-		if (effect.kind == EFFECT_RETURN)
+		if (effect.kind == EFFECT_RETURN || effect.is_tail_call)
 			return effect.amount == 0 && is_true_return(search->architecture, path);
 		path->elf_addr += bytes.size - code.left;
 		if (!advance(search, path, effect))

@@ -56,8 +56,9 @@ static struct effect visit(struct flow *flow, uint64_t runtime_addr)
 	uint64_t next = runtime_addr + AARCH64_INSTRUCTION_SIZE;
 	if (effect.kind == EFFECT_BRANCH || effect.kind == EFFECT_JUMP)
 		interner_add(&flow->found, next + (uint64_t)effect.amount);
-	flow->has_switch |= effect.kind == EFFECT_INDIRECT_JUMP;
-	if (goes_on(flow, effect.kind, next))
+	enum effect_kind kind = effect.is_tail_call ? EFFECT_RETURN : effect.kind;
+	flow->has_switch |= kind == EFFECT_INDIRECT_JUMP;
+	if (goes_on(flow, kind, next))
 		interner_add(&flow->found, next);
 	return effect;
 }

@@ -87,3 +87,12 @@ guest_case whole-records nobody "assert_contains said '^300\+0 records in'" \
 # qemu-user has no ptrace.
 cp "$WORK/build/tests/unit/mend" "$GUEST/bin"
 guest_case mend nobody 'assert_lacks said SKIPPED' mend
+
+# These take hardware breakpoints. The kernel is too old for uprobes.
+# Four threads share the CPU, so a timed call lasts at least as long as its sleeps.
+program counted counts/calls.c "$signed"
+guest_case count nobody "assert_json out.json '.counts[0].hits == 400'" 'profile --count tick -- counted threads 100'
+for user in root nobody; do
+	guest_case "time-$user" $user "assert_json out.json '.counts[0] | .finished == 24 and .p50_ns >= 4e6'" \
+		'profile --time descend -- counted descents 2'
+done

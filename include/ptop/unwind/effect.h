@@ -29,6 +29,7 @@ struct effect {
 	enum effect_kind kind;
 	int64_t amount, offset;
 	unsigned count, numbers[2]; /* of the registers loaded or stored */
+	bool is_tail_call;          /* an indirect jump that is known to leave the function */
 };
 
 bool x86_effect_read(struct cursor *code, unsigned word_size, struct effect *effect);
