@@ -30,7 +30,7 @@ NOINLINE static void huge(int depth)
 
 int main(int argc, char **argv)
 {
-	/* In CPU time, so that the first stacks, which are cut, weigh the same on a busy machine. */
+	/* In CPU time, so that the first few stacks, which are cut, never weigh much. */
 	for (int64_t end = deadline_ns(argc, argv) - now_ns(); thread_cpu_ns() < end;) {
 		many(5000);
 		huge(2);
