@@ -98,6 +98,10 @@ struct terminal *terminal_open(int descriptor, bool utf8, bool mouse)
 		mouseinterval(0);
 	}
 	choose_looks(terminal);
+	/* Until it has been left once, ncurses writes at every move, and a frame arrives in pieces.
+	 */
+	endwin();
+	refresh();
 	snprintf(terminal->leaving, sizeof terminal->leaving, "%s%s%s%s%s",
 	         mouse ? "\033[?1000l" : "", "\033[0m", capability("rmkx"), capability("cnorm"),
 	         capability("rmcup"));
