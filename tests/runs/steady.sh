@@ -25,13 +25,13 @@ has_written() {
 
 test_a_terminal_that_stops_reading_holds_up_nothing() {
 	need_backend perf
-	cat >talk <<-'EOF'
+	cat >talk.sh <<-'EOF'
 		until [ -e go ]; do sleep 0.05; done
 		seq 300000
 		for i in $(seq 200); do /bin/true; echo "$i" >>progress; done
 	EOF
 	touch progress
-	screen_start 100 30 "$PTOP -d 0.05 -F 20000 -o out.json -- sh talk; touch ended"
+	screen_start 100 30 "$PTOP -d 0.05 -F 20000 -o out.json -- sh talk.sh; touch ended"
 	screen_await 'Functions'
 	local terminal
 	terminal=$(tmux -S tmux.socket display -p '#{pane_tty}')

@@ -17,7 +17,7 @@ void interner_deinit(struct interner *interner);
 
 static inline uint64_t key_pair(uint32_t high, uint32_t low)
 {
-	return (uint64_t)high << 32 | low;
+	return high * (UINT64_C(1) << 32) | low;
 }
 
 static inline uint32_t key_high(uint64_t key)

@@ -23,7 +23,7 @@ void resolver_pin_all(struct resolver *resolver, struct address *addresses, uint
 /* Gives the address the next location number. */
 void resolver_add_location(struct resolver *resolver, struct address address);
 /* The same, with a number that is the next one or has been forgotten. */
-void resolver_set_location(struct resolver *resolver, uint32_t location, struct address address);
+void resolver_set_location(struct resolver *resolver, uint32_t number, struct address address);
 /* False when the debug file is still on its way. */
 bool resolver_detail(struct resolver *resolver, uint32_t location);
 /* Whether a module's first detail costs so much that only a large share is worth it. */
