@@ -251,6 +251,7 @@ libptop_a_SOURCES = \
 	src/ui/picker.c \
 	src/ui/prompt.c \
 	src/ui/readings_pane.c \
+	src/ui/scene.c \
 	src/ui/source_view.c \
 	src/ui/terminal.c \
 	src/ui/threads_view.c \
@@ -415,6 +416,7 @@ noinst_HEADERS = \
 	include/ptop/ui/picker.h \
 	include/ptop/ui/prompt.h \
 	include/ptop/ui/readings_pane.h \
+	include/ptop/ui/scene.h \
 	include/ptop/ui/terminal.h \
 	include/ptop/ui/view.h \
 	include/ptop/unwind/architecture.h \

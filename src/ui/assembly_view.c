@@ -69,10 +69,9 @@ static void write_captions(struct assembly_view *self, const struct scene *scene
 /* The hottest instruction of the line that the view was opened on, or else of its function. */
 static void place_cursor(struct view *view, const struct scene *scene)
 {
-	double share;
 	struct selection line = view->subject.line
 	                                ? view->subject
-	                                : scene_hottest_line(scene, view->subject.function, &share);
+	                                : scene_hottest_line(scene, view->subject.function, NULL);
 	const struct row *best = NULL;
 	ARRAY_EACH (row, view->list.rows)
 		if (line.file != NONE && row->subject.file == line.file &&
@@ -160,9 +159,8 @@ static void follow_branch(struct assembly_view *self, const struct row *row,
 	for (uint32_t i = 0; target && i < catalog->locations.count; i++) {
 		if (catalog->locations.items[i].module == module &&
 		    catalog->locations.items[i].symbol_addr == target) {
-			navigator_push(navigator,
-			               assembly_view_create((struct selection){
-			                       location_frames(catalog, i)->function, NONE, 0}));
+			navigator_push(navigator, assembly_view_create(selection_of_function(
+			                                  location_frames(catalog, i)->function)));
 			return;
 		}
 	}

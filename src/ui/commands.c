@@ -78,9 +78,8 @@ static void edit(struct app *app, enum action action)
 	(void)action;
 	struct scene *scene = &app->navigator.scene;
 	struct selection line = view_selection(top(app));
-	double share;
 	if (line.file == NONE && line.function != NONE)
-		line = scene_hottest_line(scene, line.function, &share);
+		line = scene_hottest_line(scene, line.function, NULL);
 	if (line.file == NONE && line.function != NONE) {
 		const struct function *function =
 		        &scene->window->catalog->functions.items[line.function];

@@ -25,22 +25,21 @@ static void add_changes(struct diff_view *self, struct diff diff, const char *he
 		if (list->rows.count == first)
 			list_add_heading(list, heading);
 		bool names_function = !is_line && change->current != NONE;
-		ARRAY_PUSH(
-		        list->rows,
-		        {
-		                .id = change->current == NONE
-		                              ? (uintptr_t)change->name ^ change->line
-		                              : key_pair(change->current, change->line),
-		                .subject = is_line ? (struct selection){NONE, change->current,
-		                                                        change->line}
-		                                   : (struct selection){change->current, NONE, 0},
-		                .index = self->changes.count,
-		                .text = names_function ? NULL
-		                        : is_line      ? list_text(list, "%s:%u",
-		                                                   text_basename(change->name),
-		                                                   change->line)
-		                                       : list_text(list, "%s", change->name),
-		        });
+		ARRAY_PUSH(list->rows,
+		           {
+		                   .id = change->current == NONE
+		                                 ? (uintptr_t)change->name ^ change->line
+		                                 : key_pair(change->current, change->line),
+		                   .subject = is_line ? (struct selection){NONE, change->current,
+		                                                           change->line}
+		                                      : selection_of_function(change->current),
+		                   .index = self->changes.count,
+		                   .text = names_function ? NULL
+		                           : is_line      ? list_text(list, "%s:%u",
+		                                                      text_basename(change->name),
+		                                                      change->line)
+		                                          : list_text(list, "%s", change->name),
+		           });
 		ARRAY_PUSH(self->changes, *change);
 	}
 	ARRAY_FREE(diff.rows);

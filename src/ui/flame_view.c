@@ -41,7 +41,7 @@ static void select_node(struct flame_view *self, uint32_t node)
 {
 	self->selected = node;
 	self->selected_path = self->tree.nodes.items[node].path;
-	self->view.subject = (struct selection){self->tree.nodes.items[node].function, NONE, 0};
+	self->view.subject = selection_of_function(self->tree.nodes.items[node].function);
 }
 
 static uint32_t heaviest_child(const struct call_tree *tree, uint32_t node)

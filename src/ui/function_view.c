@@ -28,10 +28,11 @@ static void add_callers(struct view *view, const struct window *window)
 	                                                  : "Callers");
 	ARRAY_EACH (row, callers.rows)
 		if (view_passes(view, window->catalog->functions.items[row->key].name))
-			ARRAY_PUSH(view->list.rows, {.id = row_id(PANE_CALLERS, row->key),
-			                             .subject = {key_low(row->key), NONE, 0},
-			                             .self = row->own,
-			                             .total = row->total});
+			ARRAY_PUSH(view->list.rows,
+			           {.id = row_id(PANE_CALLERS, row->key),
+			            .subject = selection_of_function(key_low(row->key)),
+			            .self = row->own,
+			            .total = row->total});
 }
 
 /* A callee, with its place in the tally, by which its own callees name it. */
@@ -70,7 +71,7 @@ static void add_branch(const struct branching *tree, uint32_t parent, uint64_t p
 		if (view_passes(tree->view, tree->catalog->functions.items[function].name))
 			ARRAY_PUSH(list->rows,
 			           {.id = row_id(PANE_CALLEES, id),
-			            .subject = {function, NONE, 0},
+			            .subject = selection_of_function(function),
 			            .self = callee->row.self,
 			            .total = callee->row.total,
 			            .branch = list_text(list, "%s%s", stem, last ? "└ " : "├ ")});
@@ -145,6 +146,5 @@ static const struct view_class function_class = {
 
 struct view *function_view_create(uint32_t function)
 {
-	return view_create(&function_class, sizeof(struct view),
-	                   (struct selection){function, NONE, 0});
+	return view_create(&function_class, sizeof(struct view), selection_of_function(function));
 }

@@ -50,7 +50,7 @@ static void add_family(struct list *list, const struct family *family)
 	     row++)
 		ARRAY_PUSH(list->rows, {
 		                               .id = key_pair(row->host, row->function),
-		                               .subject = {row->function, NONE, 0},
+		                               .subject = selection_of_function(row->function),
 		                               .self = row->self,
 		                               .total = row->total,
 		                               .branch = row->host == NONE ? NULL

@@ -61,14 +61,11 @@ static void add_line(struct source_view *self, const struct tally *costs, uint32
 static void rebuild(struct view *view, struct scene *scene)
 {
 	struct source_view *self = container_of(view, struct source_view, view);
-	const struct catalog *catalog = scene->window->catalog;
 	if (self->file == NONE) {
 		self->file = choose_file(view, scene);
 		if (self->file == NONE)
 			return;
-		source_load(&self->source, catalog->files.items[self->file],
-		            catalog_file_module(catalog, self->file),
-		            (struct source_search){.maps = scene->source_maps});
+		scene_load_source(scene, self->file, &self->source);
 		list_follow(&view->list, opening_line(self, scene));
 		view->list.centres = true;
 	}
@@ -161,9 +158,8 @@ static void open_callee(struct selection line, struct navigator *navigator)
 	}
 	uint32_t callee = key_low(callees.rows.items->key);
 	bool has_lines = window->catalog->functions.items[callee].file != NONE;
-	navigator_push(navigator, has_lines
-	                                  ? source_view_create((struct selection){callee, NONE, 0})
-	                                  : function_view_create(callee));
+	navigator_push(navigator, has_lines ? source_view_create(selection_of_function(callee))
+	                                    : function_view_create(callee));
 }
 
 static bool handle(struct view *view, enum action action, struct navigator *navigator)

@@ -49,7 +49,7 @@ static void add_children(struct tree_view *self, const struct catalog *catalog, 
 		bool open = node->first_child && is_open(self, child);
 		const char *sign = !node->first_child ? " " : open ? "▾" : "▸";
 		ARRAY_PUSH(list->rows, {.id = node->path,
-		                        .subject = {node->function, NONE, 0},
+		                        .subject = selection_of_function(node->function),
 		                        .index = child,
 		                        .self = node->self,
 		                        .total = node->total,

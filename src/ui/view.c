@@ -1,40 +1,10 @@
 #include "ptop/ui/view.h"
 
-#include "ptop/profile/query.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #define MAX_VIEWS 64
-
-const struct source *scene_source(struct scene *scene, uint32_t file)
-{
-	const struct catalog *catalog = scene->window->catalog;
-	if (!scene->source.path || scene->source_file != file) {
-		source_deinit(&scene->source);
-		source_load(&scene->source, catalog->files.items[file],
-		            catalog_file_module(catalog, file),
-		            (struct source_search){.maps = scene->source_maps});
-		scene->source_file = file;
-	}
-	return &scene->source;
-}
-
-struct selection scene_hottest_line(const struct scene *scene, uint32_t function,
-                                    double *share_of_self)
-{
-	AUTO_TALLY struct tally lines = query_innermost_lines(scene->window, function);
-	ARRAY_SORT(lines.rows, tally_by_self);
-	double sum = 0;
-	ARRAY_EACH (line, lines.rows)
-		sum += line->self.weight;
-	if (!lines.rows.count)
-		return (struct selection){function, NONE, 0};
-	*share_of_self = lines.rows.items->self.weight / sum;
-	return (struct selection){function, key_high(lines.rows.items->key),
-	                          key_low(lines.rows.items->key)};
-}
 
 struct view *view_create(const struct view_class *class, size_t size, struct selection subject)
 {

@@ -14,6 +14,11 @@ struct selection {
 
 #define NO_SELECTION ((struct selection){NONE, NONE, 0})
 
+static inline struct selection selection_of_function(uint32_t function)
+{
+	return (struct selection){function, NONE, 0};
+}
+
 struct row {
 	uint64_t id; /* the same each time the list is rebuilt */
 	struct selection subject;

@@ -2,37 +2,10 @@
  * it can only push another view, or turn the lens that all views share. */
 #pragma once
 
-#include "ptop/profile/window.h"
-#include "ptop/symbol/source.h"
 #include "ptop/ui/list.h"
+#include "ptop/ui/scene.h"
 
 #define PATTERN_SIZE 256
-
-enum sort {
-	SORT_SELF,
-	SORT_TOTAL,
-	SORT_NAME,
-	SORT_MODULE,
-	SORT_COUNT
-};
-
-struct scene {
-	struct window *window;
-	struct window *baseline; /* or NULL */
-	int64_t marked_ns;       /* when a baseline of this run was marked; else 0 */
-	enum sort sort;
-	bool inline_rows;
-	char *const *source_maps, *const *debug_directories;
-	struct image_set *images; /* of a live run; or NULL */
-	int spool;                /* the launched program's output; or -1 */
-	struct source source;     /* the file last asked for */
-	uint32_t source_file;
-};
-
-const struct source *scene_source(struct scene *scene, uint32_t file);
-/* The hottest line of a function, in the function itself or in what is inlined in it. */
-struct selection scene_hottest_line(const struct scene *scene, uint32_t function,
-                                    double *share_of_self);
 
 struct navigator {
 	ARRAY(struct view *) views;
