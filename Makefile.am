@@ -240,9 +240,11 @@ libptop_a_SOURCES = \
 	src/ui/detail_pane.c \
 	src/ui/diff_view.c \
 	src/ui/flame_view.c \
+	src/ui/footer.c \
 	src/ui/frame.c \
 	src/ui/function_view.c \
 	src/ui/functions_view.c \
+	src/ui/header.c \
 	src/ui/help_view.c \
 	src/ui/history_view.c \
 	src/ui/keys.c \
@@ -410,7 +412,8 @@ noinst_HEADERS = \
 	include/ptop/ui/canvas.h \
 	include/ptop/ui/commands.h \
 	include/ptop/ui/cost_table.h \
-	include/ptop/ui/frame.h \
+	include/ptop/ui/footer.h \
+	include/ptop/ui/header.h \
 	include/ptop/ui/keys.h \
 	include/ptop/ui/list.h \
 	include/ptop/ui/picker.h \

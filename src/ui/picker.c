@@ -1,7 +1,7 @@
 #include "ptop/ui/picker.h"
 
 #include "ptop/ui/cost_table.h"
-#include "ptop/ui/frame.h"
+#include "ptop/ui/footer.h"
 
 #include <string.h>
 
@@ -87,7 +87,7 @@ void picker_draw(struct picker *picker, struct canvas *canvas)
 	if (picker->filtering)
 		prompt_draw(&picker->filter, bottom, "Filter:");
 	else
-		footer_draw(bottom, (enum action[]){ACTION_OPEN, ACTION_FILTER}, 2,
+		footer_draw(bottom, (enum action[]){ACTION_OPEN, ACTION_FILTER, ACTION_NONE},
 		            (enum action[]){ACTION_LEAVE, ACTION_NONE}, false);
 }
 

@@ -18,11 +18,11 @@ struct navigator {
 
 /* A view handles only the actions to which it gives a meaning of its own. */
 struct view_class {
-	const char *name;
-	enum action footer[10];
-	bool searches;     /* `/` finds rather than filters */
-	bool shows_output; /* which changes without a snapshot */
-	bool is_main;      /* its name starts the breadcrumb */
+	const char *name;       /* NULL when it goes by the name of its function */
+	enum action footer[12]; /* ends at ACTION_NONE */
+	bool searches;          /* `/` finds rather than filters */
+	bool shows_output;      /* which changes without a snapshot */
+	bool is_main;           /* its name starts the breadcrumb */
 	void (*rebuild)(struct view *view, struct scene *scene);
 	void (*draw)(struct view *view, struct scene *scene, struct area area);
 	bool (*handle)(struct view *view, enum action action, struct navigator *navigator);
