@@ -4,7 +4,6 @@
 #include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -24,22 +23,6 @@ void canvas_deinit(struct canvas *canvas)
 {
 	free(canvas->cells);
 	canvas->cells = NULL;
-}
-
-char *canvas_text(const struct canvas *canvas)
-{
-	char *text = allocate((size_t)(canvas->width + 1) * (size_t)canvas->height + 1, MB_LEN_MAX),
-	     *end = text;
-	for (int y = 0; y < canvas->height; y++) {
-		for (int x = 0; x < canvas->width; x++) {
-			wchar_t character = canvas->cells[y * canvas->width + x].character;
-			end += character ? MAX(wctomb(end, character), 0) : 0;
-		}
-		while (end > text && end[-1] == ' ')
-			end--;
-		end = stpcpy(end, "\n");
-	}
-	return text;
 }
 
 struct area area_take_top(struct area *area, int height)
@@ -72,6 +55,11 @@ int area_paragraph(struct area area, enum style style, const char *text)
 		used += 1 + text_width(word);
 	}
 	return line + 1;
+}
+
+int paragraph_height(struct canvas *canvas, const char *text)
+{
+	return text ? area_paragraph((struct area){.canvas = canvas}, STYLE_PLAIN, text) : 0;
 }
 
 struct pen area_pen(struct area area, int line)

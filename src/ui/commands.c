@@ -2,8 +2,6 @@
 
 #include "ptop/ui/readings_pane.h"
 
-#include "ptop/profile/query.h"
-
 #include <stdio.h>
 #include <string.h>
 

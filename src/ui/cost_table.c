@@ -4,8 +4,6 @@
 #include "ptop/base/text.h"
 #include "ptop/ui/readings_pane.h"
 
-#include <string.h>
-
 #define INLINED_MARK "  inlined"
 
 struct painter {
@@ -64,24 +62,9 @@ static struct cost bar_cost(const struct painter *painter, const struct row *row
 	return painter->table.bars_show_total ? row->total : row->self;
 }
 
-static void paint_row(struct pen *pen, const struct row *row, void *context)
+static void paint_subject(struct pen *pen, const struct row *row, const struct painter *painter)
 {
-	struct painter *painter = context;
 	const struct window *window = painter->scene->window;
-	struct cost leading = bar_cost(painter, row);
-	pen_percent(pen, window, painter->table.bars_show_total ? row->total : row->self);
-	if (painter->shows_error && leading.weight > 0)
-		pen_print(pen, STYLE_DIM, "%4.1f ",
-		          MIN(window_error_percent(window, leading), 99.9));
-	else if (painter->shows_error)
-		pen->x += 5;
-	pen_bar(pen, painter->bar_width, heat_style(window_percent(window, leading.weight)),
-	        leading.weight / painter->longest_bar);
-	pen_percent(pen, window, painter->table.bars_show_total ? row->self : row->total);
-	pen->x++;
-	if (painter->table.has_trends)
-		paint_trend(pen, &painter->trends, row->id);
-
 	struct pen name = *pen;
 	name.end -= painter->module_width;
 	if (row->branch) { /* deep in a tree, the near end of the branches matters most */
@@ -102,6 +85,26 @@ static void paint_row(struct pen *pen, const struct row *row, void *context)
 	if (!window->catalog->functions.items[row->subject.function].inlined || !row->branch)
 		pen_field(pen, painter->module_width - 1, STYLE_DIM,
 		          function_module(window->catalog, row->subject.function)->name);
+}
+
+static void paint_row(struct pen *pen, const struct row *row, void *context)
+{
+	struct painter *painter = context;
+	const struct window *window = painter->scene->window;
+	struct cost leading = bar_cost(painter, row);
+	pen_percent(pen, window, leading);
+	if (painter->shows_error && leading.weight > 0)
+		pen_print(pen, STYLE_DIM, "%4.1f ",
+		          MIN(window_error_percent(window, leading), 99.9));
+	else if (painter->shows_error)
+		pen->x += 5;
+	pen_bar(pen, painter->bar_width, heat_style(window_percent(window, leading.weight)),
+	        leading.weight / painter->longest_bar);
+	pen_percent(pen, window, painter->table.bars_show_total ? row->self : row->total);
+	pen->x++;
+	if (painter->table.has_trends)
+		paint_trend(pen, &painter->trends, row->id);
+	paint_subject(pen, row, painter);
 }
 
 static void draw_titles(struct pen pen, const struct painter *painter)
@@ -163,6 +166,6 @@ void cost_table_draw(struct view *view, struct scene *scene, struct area area,
 	draw_titles(area_pen(area_take_top(&area, 1), 0), &painter);
 	list_draw(list, area, paint_row, &painter);
 	if (!list->rows.count)
-		area_paragraph(area, STYLE_PLAIN, "Nothing matches the filter; Esc clears it.");
+		area_paragraph(area, STYLE_PLAIN, NOTHING_MATCHES);
 	trends_deinit(&painter.trends);
 }

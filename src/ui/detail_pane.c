@@ -45,11 +45,6 @@ static void draw_hottest(struct pen pen, struct scene *scene, struct selection l
 	pen_field(&pen, pen_room(&pen), STYLE_PLAIN, text + strspn(text, " "));
 }
 
-static int paragraph_height(struct area area, const char *text)
-{
-	return text ? area_paragraph((struct area){area.canvas, 0, 0}, STYLE_PLAIN, text) : 0;
-}
-
 static void draw_signature(struct area area, const char *signature)
 {
 	for (int line = 0; line < area.height && *signature; line++) {
@@ -82,7 +77,8 @@ void detail_pane_draw(struct scene *scene, struct area *area, struct selection s
 	        name_says_all ? 0
 	                      : MIN(text_width(function->signature) / width + 1,
 	                            area->height >= 30 ? 2 * LONGEST_SIGNATURE : LONGEST_SIGNATURE);
-	int height = signature_height + (hottest.file != NONE) + paragraph_height(*area, note);
+	int height =
+	        signature_height + (hottest.file != NONE) + paragraph_height(area->canvas, note);
 	struct area pane = area_take_bottom(
 	        area, 1 + CLAMP(height, area->height >= 16 ? 2 : 1, area->height / 3));
 
@@ -90,8 +86,8 @@ void detail_pane_draw(struct scene *scene, struct area *area, struct selection s
 	if (hottest.file != NONE)
 		draw_hottest(area_pen(area_take_top(&pane, 1), 0), scene, hottest, share);
 	if (note)
-		area_paragraph(area_take_top(&pane, paragraph_height(pane, note)), STYLE_PLAIN,
-		               note);
+		area_paragraph(area_take_top(&pane, paragraph_height(pane.canvas, note)),
+		               STYLE_PLAIN, note);
 	if (signature_height)
 		draw_signature(pane, function->signature);
 }

@@ -121,7 +121,7 @@ static void draw(struct view *view, struct scene *scene, struct area area)
 		area_paragraph(area, STYLE_PLAIN, find_obstacle(scene));
 	else if (!view->list.rows.count)
 		area_paragraph(area, STYLE_PLAIN,
-		               view->pattern[0] ? "Nothing matches the filter; Esc clears it."
+		               view->pattern[0] ? NOTHING_MATCHES
 		                                : "No samples since the baseline yet.");
 }
 

@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#define TRUNK_SHARE 0.9 /* the first selection goes down while a child has this much */
+
 struct box {
 	uint32_t node;
 	int depth, left, right;
@@ -68,8 +70,7 @@ static uint64_t match_key(const struct step *step, const void *context)
 	return ((const bool *)context)[step->frame->function] ? 0 : TALLY_SKIP;
 }
 
-/* From the stacks, not the tree: folding takes a function out of the recursion that it is part of.
- */
+/* From the stacks, not the tree: folding takes a function out of its recursion. */
 static struct cost sum_matches(const struct view *view, const struct window *window)
 {
 	const struct catalog *catalog = window->catalog;
@@ -89,7 +90,8 @@ static void rebuild(struct view *view, struct scene *scene)
 	/* Paths change when inlined calls arrive. */
 	uint32_t selected =
 	        self->selected_path ? find_path(&self->tree, self->selected_path, NONE) : NONE;
-	select_node(self, selected == NONE ? descend(&self->tree, self->zoomed, 0.9) : selected);
+	select_node(self,
+	            selected == NONE ? descend(&self->tree, self->zoomed, TRUNK_SHARE) : selected);
 	if (view->pattern[0])
 		self->matched = sum_matches(view, scene->window);
 }
@@ -262,7 +264,7 @@ static bool walk(struct flame_view *self, enum action action, const struct catal
 	else if (action == ACTION_LEFT || action == ACTION_RIGHT)
 		node = neighbour(self, catalog, action == ACTION_LEFT ? -1 : 1);
 	else if (action == ACTION_HOT_PATH || action == ACTION_LAST)
-		node = descend(&self->tree, child ? child : node, 0.3);
+		node = descend(&self->tree, child ? child : node, HOT_PATH_SHARE);
 	else if (action == ACTION_FIRST)
 		node = heaviest_child(&self->tree, 0);
 	else

@@ -56,7 +56,7 @@ static void draw_status(const struct app *app, struct area *area)
 	        navigator->status[0] ? string_copy(navigator->status) : compose_notice(app);
 	if (!text)
 		return;
-	int height = area_paragraph((struct area){area->canvas, 0, 0}, STYLE_PLAIN, text);
+	int height = paragraph_height(area->canvas, text);
 	area_paragraph(area_take_bottom(area, MIN(height, area->height / 2)),
 	               navigator->status[0] ? navigator->status_style : STYLE_ACCENT, text);
 }

@@ -80,21 +80,21 @@ static void move(struct list *list, int64_t index, int direction)
 		list_follow(list, list_current(list)->id);
 }
 
-void list_move_to(struct list *list, uint32_t index)
+static void move_to(struct list *list, uint32_t index)
 {
 	move(list, index, 1);
 }
 
 void list_jump_to(struct list *list, uint32_t index)
 {
-	list_move_to(list, index);
+	move_to(list, index);
 	list->centres = true;
 }
 
 void list_click(struct list *list, int screen_line)
 {
 	if (screen_line >= list->area.top && screen_line < list->area.top + list->area.height)
-		list_move_to(list, list->top + (uint32_t)(screen_line - list->area.top));
+		move_to(list, list->top + (uint32_t)(screen_line - list->area.top));
 }
 
 static void next_pane(struct list *list)
@@ -104,7 +104,7 @@ static void next_pane(struct list *list)
 		index++;
 	while (index < list->rows.count && list->rows.items[index].is_heading)
 		index++;
-	list_move_to(list, index < list->rows.count ? index : 0);
+	move_to(list, index < list->rows.count ? index : 0);
 }
 
 bool list_handle(struct list *list, enum action action)

@@ -1,5 +1,4 @@
 /* The end of what the launched program has written, as plain lines. */
-#include "ptop/base/text.h"
 #include "ptop/ui/view.h"
 
 #include <string.h>

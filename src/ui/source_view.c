@@ -1,9 +1,8 @@
-/* A source file with the self and inclusive cost of each line, within one function's stacks. */
+/* A source file with the self and inclusive cost of each line. */
 #include "ptop/base/text.h"
 #include "ptop/ui/cost_table.h"
 #include "ptop/ui/readings_pane.h"
 
-#include <stdio.h>
 #include <string.h>
 
 struct source_view {
@@ -22,8 +21,7 @@ static uint32_t choose_file(const struct view *view, const struct scene *scene)
 	return lines.rows.count ? key_high(lines.rows.items->key) : NONE;
 }
 
-/* Where time is spent in the function or what is inlined in it; failing that, its costliest call.
- */
+/* Where time is spent in the function or its inlined calls; failing that, its costliest call. */
 static uint32_t opening_line(const struct source_view *self, const struct scene *scene)
 {
 	if (self->view.subject.line)

@@ -2,8 +2,8 @@
 #include "ptop/profile/call_tree.h"
 #include "ptop/ui/cost_table.h"
 
-#define HOT_PATH_SHARE 0.3 /* of its parent, for a child to continue the hot path */
 #define MAX_ROWS 20000
+#define INDENT 2
 
 struct tree_view {
 	struct view view;
@@ -33,13 +33,19 @@ static bool matches(const struct tree_view *self, const struct catalog *catalog,
 	                   catalog->functions.items[self->tree.nodes.items[node].function].name);
 }
 
+static bool has_several_children(const struct call_tree *tree, uint32_t node)
+{
+	return tree->nodes.items[tree->nodes.items[node].first_child].next_sibling != 0;
+}
+
 /* An only child is not indented, so that long chains of calls stay on the screen. */
 static void add_children(struct tree_view *self, const struct catalog *catalog, uint32_t parent,
                          int indent, bool under_match)
 {
 	struct list *list = &self->view.list;
 	uint32_t first = call_tree_order(&self->tree, parent, NULL);
-	indent += parent && self->tree.nodes.items[first].next_sibling ? 2 : 0;
+	bool forks = has_several_children(&self->tree, parent);
+	indent += parent && forks ? INDENT : 0;
 	for (uint32_t child = first; child && list->rows.count < MAX_ROWS;
 	     child = self->tree.nodes.items[child].next_sibling) {
 		const struct call_node *node = &self->tree.nodes.items[child];
@@ -55,15 +61,10 @@ static void add_children(struct tree_view *self, const struct catalog *catalog, 
 		                        .total = node->total,
 		                        .branch = list_text(list, "%*s%s %s", indent, "", sign,
 		                                            node->recursive ? "↻ " : "")});
+		bool starts_chain = forks && !has_several_children(&self->tree, child);
 		if (open)
-			add_children(
-			        self, catalog, child,
-			        indent + (self->tree.nodes.items[first].next_sibling &&
-			                                  !self->tree.nodes.items[node->first_child]
-			                                           .next_sibling
-			                          ? 2
-			                          : 0),
-			        shown);
+			add_children(self, catalog, child, indent + (starts_chain ? INDENT : 0),
+			             shown);
 	}
 }
 

@@ -9,6 +9,7 @@
 #include "ptop/ui/app.h"
 #include "ptop/ui/picker.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -63,6 +64,23 @@ static const struct scenario {
         {"quit-question", 80, 8, "q"},
         {"save-as", 80, 8, "Sout.svg"},
 };
+
+/* Lines without trailing blanks; to be freed. */
+static char *canvas_text(const struct canvas *canvas)
+{
+	char *text = allocate((size_t)(canvas->width + 1) * (size_t)canvas->height + 1, MB_LEN_MAX),
+	     *end = text;
+	for (int y = 0; y < canvas->height; y++) {
+		for (int x = 0; x < canvas->width; x++) {
+			wchar_t character = canvas->cells[y * canvas->width + x].character;
+			end += character ? MAX(wctomb(end, character), 0) : 0;
+		}
+		while (end > text && end[-1] == ' ')
+			end--;
+		end = stpcpy(end, "\n");
+	}
+	return text;
+}
 
 static void check_golden(const char *name, const struct canvas *canvas)
 {

@@ -37,7 +37,6 @@ struct canvas {
 
 void canvas_reset(struct canvas *canvas, int width, int height);
 void canvas_deinit(struct canvas *canvas);
-char *canvas_text(const struct canvas *canvas); /* lines without trailing blanks; to be freed */
 
 /* Whole lines of a canvas. */
 struct area {
@@ -50,6 +49,7 @@ struct area area_take_top(struct area *area, int height);
 struct area area_take_bottom(struct area *area, int height);
 /* Breaks text at spaces, and returns how many lines it needs; those that fit are drawn. */
 int area_paragraph(struct area area, enum style style, const char *text);
+int paragraph_height(struct canvas *canvas, const char *text); /* 0 for NULL */
 
 /* Writes along a line, and drops what passes its end. */
 struct pen {

@@ -4,6 +4,8 @@
 #include "ptop/profile/query.h"
 #include "ptop/ui/view.h"
 
+#define NOTHING_MATCHES "Nothing matches the filter; Esc clears it."
+
 struct cost_table {
 	enum sort sorted_by; /* SORT_COUNT for none */
 	bool bars_show_total;

@@ -46,8 +46,7 @@ void list_add_heading(struct list *list, const char *text);
 void list_settle(struct list *list); /* after adding rows */
 
 const struct row *list_current(const struct list *list); /* or NULL */
-void list_move_to(struct list *list, uint32_t index);
-void list_jump_to(struct list *list, uint32_t index); /* and centres it */
+void list_jump_to(struct list *list, uint32_t index);    /* centres it too */
 void list_follow(struct list *list, uint64_t id);
 void list_click(struct list *list, int screen_line);
 bool list_handle(struct list *list, enum action action);

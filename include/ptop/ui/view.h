@@ -6,6 +6,7 @@
 #include "ptop/ui/scene.h"
 
 #define PATTERN_SIZE 256
+#define HOT_PATH_SHARE 0.3 /* of its parent, for a child to continue the hot path */
 
 struct navigator {
 	ARRAY(struct view *) views;
