@@ -5,6 +5,7 @@
 
 #include <langinfo.h>
 #include <locale.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -114,7 +115,7 @@ void text_copy(char *to, size_t size, const char *text)
 	*to = '\0';
 	for (size_t used = 0; *text;) {
 		const char *start = text;
-		bool kept = text_next(&text) != L'\ufffd' || *start == '\n';
+		bool kept = text_next(&text) != REPLACEMENT || *start == '\n';
 		size_t length = kept ? (size_t)(text - start) : 1;
 		if (used + length >= size)
 			return;
@@ -122,6 +123,15 @@ void text_copy(char *to, size_t size, const char *text)
 		used += length;
 		to[used] = '\0';
 	}
+}
+
+void text_append(char *text, size_t size, const char *format, ...)
+{
+	size_t used = strlen(text);
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(text + used, size - used, format, arguments);
+	va_end(arguments);
 }
 
 bool path_is_system(const char *path)
@@ -155,12 +165,13 @@ static struct figure figure_with_unit(double value, int decimals, const char *un
 
 struct figure figure_brief(double count)
 {
-	const char *prefix = "\0k\0M\0G\0T";
-	for (; count >= 999.5 && *prefix != 'T'; prefix += strlen(prefix) + 1)
+	static const char *const prefixes[] = {"", "k", "M", "G", "T"};
+	size_t power = 0;
+	for (; count >= 999.5 && power + 1 < LENGTH(prefixes); power++)
 		count /= 1000;
 	struct figure figure;
 	snprintf(figure.text, sizeof figure.text, "%.*f%s", count < 9.995 ? 2 : count < 99.95,
-	         MIN(count, 1e9), prefix);
+	         MIN(count, 1e9), prefixes[power]);
 	return figure;
 }
 

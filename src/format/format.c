@@ -50,8 +50,8 @@ const struct format *format_choose(const char *name, const char *path, struct fa
 
 	char choices[256] = "";
 	for (size_t i = 0; i < LENGTH(formats); i++)
-		snprintf(choices + strlen(choices), sizeof choices - strlen(choices), "%s%s",
-		         i ? ", " : "", name ? formats[i].name : formats[i].patterns[0]);
+		text_append(choices, sizeof choices, "%s%s", i ? ", " : "",
+		            name ? formats[i].name : formats[i].patterns[0]);
 	if (name)
 		fail(why, 0, "there is no format named %s", name);
 	else

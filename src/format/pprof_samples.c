@@ -1,4 +1,5 @@
 /* Chooses among a pprof file's sample types, and reads its samples. */
+#include "ptop/base/text.h"
 #include "ptop/format/pprof_reader.h"
 #include "ptop/format/units.h"
 
@@ -55,8 +56,7 @@ static bool refuse_type(struct import *import, const struct sampling *sampling)
 {
 	char choices[256] = "";
 	ARRAY_EACH (type, sampling->types)
-		snprintf(choices + strlen(choices), sizeof choices - strlen(choices), "%s%s",
-		         *choices ? ", " : "", type->name);
+		text_append(choices, sizeof choices, "%s%s", *choices ? ", " : "", type->name);
 	fail(import->why, 0, "%s has no sample type named %s", import->path, import->sample_type);
 	return suggest(import->why, "use one of %s", choices);
 }

@@ -1,6 +1,7 @@
 #include "ptop/sample/sampler.h"
 
 #include "ptop/base/clock.h"
+#include "ptop/base/text.h"
 #include "ptop/base/thread.h"
 #include "ptop/sample/probe_set.h"
 #include "ptop/sample/shift.h"
@@ -27,11 +28,10 @@ static void list_refusals(const struct sampler *sampler, char *text, size_t size
 	text[0] = '\0';
 	for (size_t i = 0; i < LENGTH(backends); i++) {
 		const struct failure *why = &sampler->refusals[i];
-		size_t used = strlen(text);
 		if (why->message[0])
-			snprintf(text + used, size - used, "%s%s%s: %.200s%s%.200s",
-			         used ? "\n" : "", indent, backends[i]->name, why->message,
-			         why->remedy[0] ? "; " : "", why->remedy);
+			text_append(text, size, "%s%s%s: %.200s%s%.200s", *text ? "\n" : "", indent,
+			            backends[i]->name, why->message, why->remedy[0] ? "; " : "",
+			            why->remedy);
 	}
 }
 

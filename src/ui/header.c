@@ -4,8 +4,6 @@
 #include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
 
-#include <stdio.h>
-
 #define SPARK_LENGTH 10
 
 static void draw_title(const struct app *app, struct pen pen)
@@ -24,15 +22,13 @@ static void draw_title(const struct app *app, struct pen pen)
 	pen_put(&pen, STYLE_BOLD, " ptop  ");
 
 	char facts[96] = "";
-	size_t used = run->pid && pen_room(&pen) >= 30
-	                      ? (size_t)snprintf(facts, sizeof facts, "   pid %d", run->pid)
-	                      : 0;
+	if (run->pid && pen_room(&pen) >= 30)
+		text_append(facts, sizeof facts, "   pid %d", run->pid);
 	if (!run->ended && run->process_count > 1 && pen_room(&pen) >= 60)
-		used += (size_t)snprintf(facts + used, sizeof facts - used, "   %u processes",
-		                         run->process_count);
+		text_append(facts, sizeof facts, "   %u processes", run->process_count);
 	if (!run->ended && pen_room(&pen) >= 45)
-		snprintf(facts + used, sizeof facts - used, "   %u thread%s", run->thread_count,
-		         run->thread_count == 1 ? "" : "s");
+		text_append(facts, sizeof facts, "   %u thread%s", run->thread_count,
+		            run->thread_count == 1 ? "" : "s");
 	AUTO_FREE char *command = short_name_clip(run->command, pen_room(&pen) - text_width(facts));
 	pen_put(&pen, STYLE_PLAIN, command);
 	pen_put(&pen, STYLE_DIM, facts);

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <wchar.h>
 
+#include "ptop/base/failure.h"
+
 /* Call once, before any thread starts. Returns whether the user's own locale is UTF-8. */
 bool text_init(void);
 
@@ -21,6 +23,9 @@ char *text_join_command(char *const *words);
 
 /* Copies whole characters while they fit, with ? for any but a newline that cannot be printed. */
 void text_copy(char *to, size_t size, const char *text);
+
+/* Adds to the string in a buffer as much as fits. */
+void text_append(char *text, size_t size, const char *format, ...) PRINTF_LIKE(3);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
