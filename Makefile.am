@@ -118,13 +118,15 @@ libptop_a_SOURCES = \
 	src/format/gmon.c \
 	src/format/gmon_layout.c \
 	src/format/gmon_read.c \
+	src/format/gmon_symbols.c \
 	src/format/gzip.c \
 	src/format/import.c \
 	src/format/json.c \
 	src/format/open.c \
-	src/format/pprof_names.c \
-	src/format/pprof_reader.c \
-	src/format/pprof_samples.c \
+	src/format/pprof_read.c \
+	src/format/pprof_read_names.c \
+	src/format/pprof_read_samples.c \
+	src/format/pprof_record.c \
 	src/format/pprof_write.c \
 	src/format/pprof_write_names.c \
 	src/format/pprof_write_samples.c \

@@ -1,11 +1,9 @@
-/* gmon.out, as in <sys/gmon_out.h>, and the symbol file for `gprof -S`. */
+/* gmon.out, as in <sys/gmon_out.h>. */
 #include "ptop/base/interner.h"
-#include "ptop/base/text.h"
 #include "ptop/format/format.h"
 #include "ptop/format/gmon_layout.h"
 #include "ptop/format/units.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/gmon_out.h>
@@ -13,7 +11,6 @@
 #define LARGEST_GAP 256    /* bins of nothing that are cheaper than another record */
 #define MOST_TICKS 1e9     /* gprof adds in 32 bits */
 #define FINEST_RATE 100000 /* so that rounding a decayed weight loses next to nothing */
-#define MAX_SYMBOL_LENGTH 900
 
 struct bin {
 	uint64_t addr;
@@ -32,12 +29,6 @@ struct gmon {
 static void put(const struct gmon *gmon, uint64_t value, size_t size)
 {
 	fwrite(&value, size, 1, gmon->stream);
-}
-
-static struct gmon_place node_place(const struct gmon *gmon, uint32_t node)
-{
-	return gmon_place_of(&gmon->layout, gmon->window->catalog,
-	                     gmon->window->counts->nodes.items[node].location);
 }
 
 /* Returns whether any bin had more than a record can hold, and so has ticks left. */
@@ -70,8 +61,10 @@ static void write_histograms(const struct gmon *gmon)
 	ARRAY(double) weights = {0};
 	for (uint32_t node = 0; node < window->counts->nodes.count; node++)
 		if (window->self[node].weight > 0)
-			*ARRAY_SLOT(weights,
-			            interner_add(&addresses, node_place(gmon, node).addr)) +=
+			*ARRAY_SLOT(
+			        weights,
+			        interner_add(&addresses,
+			                     gmon_place_of(&gmon->layout, window, node).addr)) +=
 			        window->self[node].weight;
 
 	ARRAY(struct bin) bins = {0};
@@ -112,8 +105,8 @@ static void write_arcs(const struct gmon *gmon)
 	for (uint32_t node = 0; node < window->counts->nodes.count; node++) {
 		if (nodes[node].parent == NONE || window->total[node].weight <= 0)
 			continue;
-		uint64_t from = node_place(gmon, nodes[node].parent).addr;
-		struct gmon_place callee = node_place(gmon, node);
+		uint64_t from = gmon_place_of(&gmon->layout, window, nodes[node].parent).addr;
+		struct gmon_place callee = gmon_place_of(&gmon->layout, window, node);
 		uint64_t to = MIN(callee.start + 1, callee.end - 1);
 		struct arc *arc =
 		        ARRAY_SLOT(arcs, interner_add(&pairs, key_pair(interner_add(&sites, from),
@@ -166,67 +159,4 @@ bool gmon_write(FILE *stream, const struct report *report, struct failure *why)
 	write_histograms(&gmon);
 	write_arcs(&gmon);
 	return true;
-}
-
-static void write_symbol(FILE *stream, const struct gmon *gmon, const struct gmon_place *place)
-{
-	const struct catalog *catalog = gmon->window->catalog;
-	const struct function *function = &catalog->functions.items[place->function];
-	const char *module = function->module == gmon->layout.module
-	                             ? ""
-	                             : catalog->modules.items[function->module].name;
-	AUTO_FREE char *name = string_format("%.100s%s%.*s", module, *module ? ":" : "",
-	                                     MAX_SYMBOL_LENGTH - 100, function->name);
-	AUTO_FREE char *clean = text_clean(name);
-	for (char *space = clean; (space = strchr(space, ' '));)
-		*space = '_';
-	fprintf(stream, "%" PRIx64 " T %s\n", place->start, clean);
-}
-
-static int compare_starts(const void *left, const void *right)
-{
-	return COMPARE(((const struct gmon_place *)left)->start,
-	               ((const struct gmon_place *)right)->start);
-}
-
-bool gmon_write_symbols(FILE *stream, const struct report *report, struct failure *why)
-{
-	(void)why;
-	const struct window *window = report->window;
-	struct gmon gmon = {.window = window, .layout = gmon_layout_of(window)};
-	struct interner starts = {0};
-	ARRAY(struct gmon_place) places = {0};
-	for (uint32_t node = 0; node < window->counts->nodes.count; node++) {
-		struct gmon_place place = node_place(&gmon, node);
-		if (window->total[node].weight > 0)
-			*ARRAY_SLOT(places, interner_add(&starts, place.start)) = place;
-	}
-	ARRAY_SORT(places, compare_starts);
-
-	uint64_t end = gmon.layout.outside_addr;
-	if (!places.count)
-		fprintf(stream, "%" PRIx64 " T [no_samples]\n", end);
-	ARRAY_EACH (place, places) {
-		write_symbol(stream, &gmon, place);
-		end = MAX(end, place->end);
-	}
-	fprintf(stream, "%" PRIx64 " T [end]\n",
-	        end + GMON_BIN_SIZE); /* gprof ends the list here */
-	interner_deinit(&starts);
-	ARRAY_FREE(places);
-	return true;
-}
-
-char *gmon_advise(const struct report *report, const char *path)
-{
-	struct gmon_layout layout = gmon_layout_of(report->window);
-	AUTO_FREE char *safe = string_format("%s%s", *path == '-' ? "./" : "", path);
-	AUTO_FREE char *symbols = string_format("%s.syms", safe);
-	char *program =
-	        layout.module == NONE
-	                ? "/bin/sh"
-	                : (char *)report->window->catalog->modules.items[layout.module].path;
-	AUTO_FREE char *command =
-	        text_join_command((char *[]){"gprof", "-b", "-S", symbols, program, safe, NULL});
-	return string_format("%s  # \"calls\" counts samples", command);
 }

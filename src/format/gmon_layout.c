@@ -30,19 +30,22 @@ struct gmon_layout gmon_layout_of(const struct window *window)
 	return layout;
 }
 
-struct gmon_place gmon_place_of(const struct gmon_layout *layout, const struct catalog *catalog,
-                                uint32_t number)
+struct gmon_place gmon_place_of(const struct gmon_layout *layout, const struct window *window,
+                                uint32_t node)
 {
+	const struct catalog *catalog = window->catalog;
+	uint32_t number = window->counts->nodes.items[node].location;
 	const struct location *location = &catalog->locations.items[number];
 	uint32_t function = location_frames(catalog, number)->function;
 	if (location->module != layout->module || !location->symbol_size) {
 		uint64_t start = layout->outside_addr + (uint64_t)function * OUTSIDE_SLOT;
-		return (struct gmon_place){start, start, start + OUTSIDE_SLOT, function};
+		return (struct gmon_place){start, start + OUTSIDE_SLOT, start, function};
 	}
 
 	/* gprof gives a bin to whatever starts in it, or shares it out. */
-	struct gmon_place place = {location->elf_addr & ~UINT64_C(1), location->symbol_addr,
-	                           location->symbol_addr + location->symbol_size, function};
+	struct gmon_place place = {location->symbol_addr,
+	                           location->symbol_addr + location->symbol_size,
+	                           location->elf_addr & ~UINT64_C(1), function};
 	if (place.addr < place.start && location->symbol_size > GMON_BIN_SIZE)
 		place.addr += GMON_BIN_SIZE;
 	else if (place.addr + GMON_BIN_SIZE > place.end && location->symbol_size > GMON_BIN_SIZE)

@@ -17,11 +17,11 @@ struct gmon_layout {
 struct gmon_layout gmon_layout_of(const struct window *window);
 
 struct gmon_place {
-	uint64_t addr;  /* of the bin, which lies wholly in the function where that can be */
 	uint64_t start; /* of the function */
 	uint64_t end;
+	uint64_t addr; /* of the bin, which lies wholly in the function where that can be */
 	uint32_t function;
 };
 
-struct gmon_place gmon_place_of(const struct gmon_layout *layout, const struct catalog *catalog,
-                                uint32_t number); /* of a location */
+struct gmon_place gmon_place_of(const struct gmon_layout *layout, const struct window *window,
+                                uint32_t node);

@@ -28,6 +28,9 @@ struct pprof_reader {
 	struct id_table modules, locations;
 };
 
+/* Finds where each kind of record lies, since writers put them in any order. */
+bool pprof_survey(struct pprof_reader *reader, struct bytes file);
+
 typedef bool pprof_visitor(struct pprof_reader *reader, struct bytes message, void *context);
 
 /* Calls `visit` on each top-level field with that number, until one fails. */

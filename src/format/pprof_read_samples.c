@@ -106,21 +106,28 @@ static bool choose_type(struct pprof_reader *reader, struct sampling *sampling)
 	return true;
 }
 
+/* For the small messages in each sample, where a whole record would cost too much. */
+static void read_fields(struct pprof_reader *reader, struct bytes message, struct field *fields,
+                        size_t count)
+{
+	struct cursor cursor = cursor_at(message, 0);
+	for (struct field field; wire_next(&cursor, &field, &reader->damaged);)
+		if (field.number < count)
+			fields[field.number] = field;
+}
+
 static void read_label(struct pprof_reader *reader, struct bytes message,
                        struct thread_label *thread, enum thread_state *state)
 {
-	uint64_t values[LABEL_NUMBER + 1] = {0};
-	struct cursor cursor = cursor_at(message, 0);
-	for (struct field field; wire_next(&cursor, &field, &reader->damaged);)
-		if (field.number < LENGTH(values))
-			values[field.number] = field.value;
+	struct field fields[LABEL_NUMBER + 1] = {0};
+	read_fields(reader, message, fields, LENGTH(fields));
 
-	const char *key = pprof_string(reader, values[LABEL_KEY]);
-	const char *text = pprof_string(reader, values[LABEL_TEXT]);
+	const char *key = pprof_string(reader, fields[LABEL_KEY].value);
+	const char *text = pprof_string(reader, fields[LABEL_TEXT].value);
 	if (strcmp(key, "pid") == 0) {
-		thread->pid = (pid_t)values[LABEL_NUMBER];
+		thread->pid = (pid_t)fields[LABEL_NUMBER].value;
 	} else if (strcmp(key, "tid") == 0) {
-		thread->tid = (pid_t)values[LABEL_NUMBER];
+		thread->tid = (pid_t)fields[LABEL_NUMBER].value;
 	} else if (strcmp(key, "thread") == 0) {
 		strncpy(thread->name, text, TASK_NAME_SIZE - 1);
 	} else if (strcmp(key, "process") == 0) {
@@ -222,10 +229,7 @@ static bool read_stack(struct pprof_reader *reader, struct sampling *sampling, s
 static bool add_part(struct pprof_reader *reader, struct entry place, struct bytes message)
 {
 	struct field fields[PART_SQUARE + 1] = {0};
-	struct cursor cursor = cursor_at(message, 0);
-	for (struct field field; wire_next(&cursor, &field, &reader->damaged);)
-		if (field.number < LENGTH(fields))
-			fields[field.number] = field;
+	read_fields(reader, message, fields, LENGTH(fields));
 	if (fields[PART_SLICE].value >= reader->import->snapshot->counts.slices.count)
 		return import_damaged(reader->import, "a sample is in no slice of time");
 	struct cost cost = {field_real(&fields[PART_WEIGHT]), field_real(&fields[PART_SQUARE])};
