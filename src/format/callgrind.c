@@ -7,7 +7,6 @@
 #include "ptop/format/units.h"
 
 #include <ctype.h>
-#include <math.h>
 
 /* A line's own cost, or that of its calls to one function. */
 struct charge {

@@ -3,7 +3,6 @@
 #include "ptop/base/text.h"
 #include "ptop/format/draft.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 

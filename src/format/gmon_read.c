@@ -1,13 +1,10 @@
 /* Reads the histograms and arcs of a gmon file, and names them from its program. */
-#include "ptop/base/clock.h"
 #include "ptop/base/text.h"
 #include "ptop/format/call_graph.h"
 #include "ptop/format/gmon_layout.h"
 #include "ptop/image/cursor.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <sys/gmon_out.h>
 
@@ -241,8 +238,7 @@ static void describe_run(struct gmon *gmon, const char *program)
 	struct module *module = &import->catalog->modules.items[gmon->image->module];
 	AUTO_FREE char *hint = string_format(
 	        "gmon holds no stacks, so totals are estimates: each function's time is shared "
-	        "among "
-	        "its callers by their counts.%s%s%s",
+	        "among its callers by their counts.%s%s%s",
 	        gmon->own ? "" : " Time in shared libraries and the kernel is not in the file.",
 	        module->hint ? " " : "", module->hint ? module->hint : "");
 	module->hint = namebook_text(&import->resolver->book, hint);

@@ -117,13 +117,13 @@ static json_t *list_modules(const struct window *window)
 static json_t *list_durations(const struct call_times *times)
 {
 	json_t *list = json_array();
-	for (unsigned class = 0; class < DURATION_CLASSES; class ++)
-		if (times->classes[class])
+	for (unsigned index = 0; index < DURATION_CLASSES; index++)
+		if (times->classes[index])
 			json_array_append_new(
 			        list, json_pack("{sI sI sI}", "from_ns",
-			                        (json_int_t)call_times_class_start_ns(times, class),
-			                        "to_ns", (json_int_t)2 << class, "calls",
-			                        (json_int_t)times->classes[class]));
+			                        (json_int_t)call_times_class_start_ns(times, index),
+			                        "to_ns", (json_int_t)2 << index, "calls",
+			                        (json_int_t)times->classes[index]));
 	return list;
 }
 

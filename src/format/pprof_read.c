@@ -106,8 +106,8 @@ static void read_times(struct pprof_reader *reader, struct bytes message, struct
 	        .resolution_ns = record_time_ns(reader, &record, TIMES_RESOLUTION_NS),
 	};
 	struct cursor classes = cursor_at(record_field(&record, TIMES_CLASSES)->bytes, 0);
-	for (unsigned class = 0; class < DURATION_CLASSES; class ++)
-		times->finished += times->classes[class] = cursor_uleb(&classes);
+	for (unsigned index = 0; index < DURATION_CLASSES; index++)
+		times->finished += times->classes[index] = cursor_uleb(&classes);
 }
 
 static bool read_reading(struct pprof_reader *reader, struct bytes message, void *context)

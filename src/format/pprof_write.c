@@ -48,6 +48,7 @@ static void write_run(struct pprof_writer *writer)
 {
 	const struct window *window = writer->window;
 	const struct run_info *run = &window->snapshot->run;
+	struct lens stretch = window_stretch(window);
 	struct wire *record = &writer->record;
 	pprof_put_text(writer, record, RUN_COMMAND, run->command);
 	wire_number(record, RUN_PID, (uint64_t)run->pid);
@@ -60,10 +61,10 @@ static void write_run(struct pprof_writer *writer)
 	wire_number(record, RUN_CHARGED_NS, (uint64_t)run->charged_ns);
 	wire_number(record, RUN_WALL, window->lens.wall);
 	pprof_put_text(writer, record, RUN_UNIT, run->unit);
-	wire_number(record, RUN_HALF_LIFE_NS, (uint64_t)window_stretch(window).half_life_ns);
+	wire_number(record, RUN_HALF_LIFE_NS, (uint64_t)stretch.half_life_ns);
 	wire_number(record, RUN_IDLE_THREADS, window->idle_threads);
-	wire_number(record, RUN_FROM_NS, (uint64_t)window_stretch(window).from_ns);
-	wire_number(record, RUN_TO_NS, (uint64_t)window_stretch(window).to_ns);
+	wire_number(record, RUN_FROM_NS, (uint64_t)stretch.from_ns);
+	wire_number(record, RUN_TO_NS, (uint64_t)stretch.to_ns);
 	pprof_end_record(writer, PROFILE_RUN);
 
 	AUTO_FREE char *command = text_clean(run->command);
@@ -75,8 +76,8 @@ static void write_run(struct pprof_writer *writer)
 static void put_times(struct pprof_writer *writer, const struct call_times *times)
 {
 	AUTO_WIRE struct wire classes = {0};
-	for (unsigned class = 0; class < DURATION_CLASSES; class ++)
-		wire_varint(&classes, times->classes[class]);
+	for (unsigned index = 0; index < DURATION_CLASSES; index++)
+		wire_varint(&classes, times->classes[index]);
 	wire_number(&writer->inner, TIMES_UNFINISHED, times->unfinished);
 	wire_number(&writer->inner, TIMES_P50_NS, (uint64_t)times->p50_ns);
 	wire_number(&writer->inner, TIMES_P99_NS, (uint64_t)times->p99_ns);

@@ -20,6 +20,8 @@
 #define ANNOTATED_LINES 20
 #define ANNOTATED_PERCENT 1.0
 #define CONTEXT_LINES 1
+#define LINE_WIDTH 160
+#define LAST_LINE 10000000U /* a damaged file may name any */
 
 /* A file from another tool may give no duration, count of samples or rate. */
 static void write_summary(FILE *stream, const struct window *window)
@@ -47,11 +49,11 @@ static void write_header(FILE *stream, const struct window *window)
 	struct lens stretch = window_stretch(window);
 	if (stretch.from_ns || stretch.to_ns)
 		fprintf(stream, "Only the time from %.1f s to %.1f s is counted.\n",
-		        (double)stretch.from_ns / 1e9,
-		        (double)(stretch.to_ns ? stretch.to_ns : window->counts->end_ns) / 1e9);
+		        seconds_from_ns(stretch.from_ns),
+		        seconds_from_ns(stretch.to_ns ? stretch.to_ns : window->counts->end_ns));
 	if (stretch.half_life_ns)
 		fprintf(stream, "Times are decayed, with a half-life of %g s.\n",
-		        (double)stretch.half_life_ns / 1e9);
+		        seconds_from_ns(stretch.half_life_ns));
 	if (run->passed_over[0])
 		fprintf(stream, "Backends passed over:\n%s\n", run->passed_over);
 	if (window->idle_threads)
@@ -145,12 +147,12 @@ static void write_histogram(FILE *stream, const struct call_times *times)
 {
 	static const char bar[] = "########################################";
 	struct class_range range = call_times_range(times);
-	for (unsigned class = range.first; class < range.end; class ++)
+	for (unsigned index = range.first; index < range.end; index++)
 		fprintf(stream, "  %9s to %-9s %13s  %.*s\n",
-		        figure_duration((double)call_times_class_start_ns(times, class)).text,
-		        figure_duration(exp2(class + 1)).text,
-		        figure_count((double)times->classes[class]).text,
-		        (int)ceil((double)strlen(bar) * (double)times->classes[class] /
+		        figure_duration((double)call_times_class_start_ns(times, index)).text,
+		        figure_duration(exp2(index + 1)).text,
+		        figure_count((double)times->classes[index]).text,
+		        (int)ceil((double)strlen(bar) * (double)times->classes[index] /
 		                  (double)range.most),
 		        bar);
 }
@@ -171,18 +173,17 @@ static void write_readings(FILE *stream, const struct snapshot *snapshot)
 	}
 }
 
-static bool is_near_hot_line(const struct tally *lines, uint32_t hot_count, uint32_t file,
-                             uint32_t line)
+static bool is_near_hot_line(const struct tally *hot, uint32_t file, uint32_t line)
 {
-	for (uint32_t i = 0; i < hot_count; i++)
-		if (key_high(lines->rows.items[i].key) == file &&
-		    key_low(lines->rows.items[i].key) - line + CONTEXT_LINES <= 2 * CONTEXT_LINES)
+	ARRAY_EACH (row, hot->rows)
+		if (key_high(row->key) == file &&
+		    key_low(row->key) - line + CONTEXT_LINES <= 2 * CONTEXT_LINES)
 			return true;
 	return false;
 }
 
 static void annotate_file(FILE *stream, const struct report *report, const struct tally *costs,
-                          const struct tally *hot, uint32_t hot_count, uint32_t file)
+                          const struct tally *hot, uint32_t file)
 {
 	const struct catalog *catalog = report->window->catalog;
 	struct source source;
@@ -196,16 +197,15 @@ static void annotate_file(FILE *stream, const struct report *report, const struc
 	        source.error ? strerror(source.error) : "");
 
 	uint32_t last = 0;
-	for (uint32_t i = 0; i < hot_count; i++)
-		if (key_high(hot->rows.items[i].key) == file)
-			last = MAX(last,
-			           MIN(key_low(hot->rows.items[i].key), 10000000U) + CONTEXT_LINES);
+	ARRAY_EACH (row, hot->rows)
+		if (key_high(row->key) == file)
+			last = MAX(last, MIN(key_low(row->key), LAST_LINE) + CONTEXT_LINES);
 	for (uint32_t line = 1; line <= last; line++) {
 		struct tally_row row = tally_find(costs, key_pair(file, line));
-		if (!is_near_hot_line(hot, hot_count, file, line) ||
+		if (!is_near_hot_line(hot, file, line) ||
 		    (line > source.lines.count && row.total.weight <= 0))
 			continue;
-		AUTO_FREE char *text = short_name_clip(source_line(&source, line), 160);
+		AUTO_FREE char *text = short_name_clip(source_line(&source, line), LINE_WIDTH);
 		write_shares(stream, report->window, row.self, row.total);
 		fprintf(stream, "%6u  %s\n", line, text);
 	}
@@ -224,21 +224,24 @@ static void write_lines(FILE *stream, const struct report *report)
 	               ANNOTATED_PERCENT)
 		hot_count++;
 
-	for (uint32_t i = 0; i < hot_count && hot.keys.keys.count < ANNOTATED_FILES; i++) {
-		uint32_t file = key_high(hot.rows.items[i].key), seen = hot.keys.keys.count;
-		if (interner_add(&hot.keys, file) == seen)
-			annotate_file(stream, report, &costs, &hot, hot_count, file);
-	}
+	hot.rows.count = hot_count;
+
+	struct interner files = {0};
+	ARRAY_EACH (row, hot.rows)
+		interner_add(&files, key_high(row->key));
+	for (uint32_t i = 0; i < MIN(files.keys.count, ANNOTATED_FILES); i++)
+		annotate_file(stream, report, &costs, &hot, (uint32_t)files.keys.items[i]);
+	interner_deinit(&files);
 }
 
 static void write_threads(FILE *stream, const struct window *window)
 {
 	AUTO_TALLY struct tally threads = query_threads(window);
 	ARRAY_SORT(threads.rows, tally_by_total);
-	if (threads.rows.count > 1)
-		fprintf(stream, "\nTOTAL%%       PID      TID  THREADS (%u)\n", threads.rows.count);
-	for (uint32_t i = 0; threads.rows.count > 1 && i < MIN(threads.rows.count, MAX_THREADS);
-	     i++) {
+	if (threads.rows.count < 2)
+		return;
+	fprintf(stream, "\nTOTAL%%       PID      TID  THREADS (%u)\n", threads.rows.count);
+	for (uint32_t i = 0; i < MIN(threads.rows.count, MAX_THREADS); i++) {
 		const struct thread_label *thread =
 		        &window->counts->threads.items[threads.rows.items[i].key];
 		AUTO_FREE char *name = text_clean(thread->name);
@@ -256,8 +259,7 @@ static void write_notes(FILE *stream, const struct window *window)
 	AUTO_FREE double *module_weights = allocate(catalog->modules.count, sizeof *module_weights);
 	fputs(has_error_bars(window)
 	              ? "\n+- is the 95% interval, in points; ? marks a share that rests on too "
-	                "few "
-	                "samples.\n"
+	                "few samples.\n"
 	              : "\nThere are no error bars, since the number of samples is not known.\n",
 	      stream);
 	ARRAY_EACH (row, functions.rows) {
