@@ -93,8 +93,10 @@ libptop_a_SOURCES = \
 	src/cli/collector.c \
 	src/cli/editor.c \
 	src/cli/gate.c \
+	src/cli/messages.c \
 	src/cli/options.c \
 	src/cli/outputs.c \
+	src/cli/relay.c \
 	src/cli/requests.c \
 	src/cli/saver.c \
 	src/cli/screen.c \
@@ -291,8 +293,10 @@ noinst_HEADERS = \
 	include/ptop/cli/collector.h \
 	include/ptop/cli/editor.h \
 	include/ptop/cli/gate.h \
+	include/ptop/cli/messages.h \
 	include/ptop/cli/options.h \
 	include/ptop/cli/outputs.h \
+	include/ptop/cli/relay.h \
 	include/ptop/cli/requests.h \
 	include/ptop/cli/saver.h \
 	include/ptop/cli/screen.h \

@@ -2,7 +2,9 @@
 #include "ptop/base/text.h"
 #include "ptop/cli/batch.h"
 #include "ptop/cli/gate.h"
+#include "ptop/cli/messages.h"
 #include "ptop/cli/outputs.h"
+#include "ptop/cli/relay.h"
 #include "ptop/cli/screen.h"
 #include "ptop/cli/signals.h"
 #include "ptop/format/open.h"
@@ -36,7 +38,8 @@ static int conclude(const struct screen_settings *settings, struct snapshot *sna
 	const struct options *options = settings->options;
 	struct window *window = window_create(snapshot, (struct lens){.wall = wall});
 	struct report report = {window, options->source_maps.words.items};
-	bool batch = settings->terminal<0, has_outputs = options->outputs.words.count> 0;
+	bool batch = settings->terminal < 0;
+	bool has_outputs = options_have_outputs(options);
 
 	int code = outputs_write(options, &report, stderr) ? 0 : EXIT_PTOP_FAILED;
 	if (batch && settings->baseline) {
@@ -60,9 +63,9 @@ static void run_on_screen(struct screen_settings settings, struct session *sessi
 	}
 	fprintf(stderr, "ptop: waiting for process %d to end; it has the terminal now\n",
 	        session->launch.pid);
-	if (settings.options->outputs.words
-	            .count) /* they are of the whole run, so sampling goes on */
-		session_await_program(session);
+	/* Outputs are of the whole run, so sampling goes on. */
+	if (options_have_outputs(settings.options))
+		relay_until_end(session);
 }
 
 static int run_session(struct screen_settings settings, struct session *session)
@@ -75,14 +78,14 @@ static int run_session(struct screen_settings settings, struct session *session)
 
 	/* The program's last words come before ptop's, unless it is still running. */
 	struct snapshot *snapshot =
-	        session_finish(session, settings.terminal < 0 || options->outputs.words.count);
+	        session_finish(session, settings.terminal < 0 || options_have_outputs(options));
 	if (session->launched && session->launch.ended && !session->launch.flushed)
-		session_await_program(session);
+		relay_until_end(session);
 	int status =
 	        conclude(&settings, snapshot, options->wall, session->launched ? stderr : stdout);
 	snapshot_release(snapshot);
 	if (session->launched && !session->launch.flushed)
-		session_await_program(session);
+		relay_until_end(session);
 	return session->launch.status && status != W_EXITCODE(EXIT_PTOP_FAILED, 0)
 	               ? session->launch.status
 	               : status;
@@ -156,8 +159,7 @@ static int run(const struct options *options, bool utf8)
 	AUTO_CLOSE int terminal = screen_find_terminal(options);
 	struct screen_settings settings = {options, terminal, utf8, baseline.snapshot};
 	int status = options->files ? open_profile(settings) : profile_target(settings);
-	if (options->baseline)
-		profile_close(&baseline);
+	profile_close(&baseline);
 	return status;
 }
 

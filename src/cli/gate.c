@@ -20,8 +20,7 @@ static const char *why_incomparable(const struct window *baseline, const struct 
 	if (strcmp(baseline->snapshot->run.unit, current->snapshot->run.unit) != 0 ||
 	    baseline->lens.wall != current->lens.wall)
 		return "they measure different things; use the same -e, --wall or --sample-type "
-		       "for "
-		       "both";
+		       "for both";
 	return NULL;
 }
 

@@ -220,7 +220,7 @@ static bool check_event(const struct options *options, struct failure *why)
 
 static bool check_probes(const struct options *options, struct failure *why)
 {
-	uint32_t count = options->counted.words.count + options->timed.words.count;
+	uint32_t count = options_probe_count(options);
 	if (count && options->files) {
 		fail(why, 0, "only a running program can be counted or timed");
 		return suggest(why,

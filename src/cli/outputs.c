@@ -1,29 +1,11 @@
 #include "ptop/cli/outputs.h"
 
 #include "ptop/base/text.h"
+#include "ptop/cli/messages.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
-
-static void print_clean(FILE *stream, const char *prefix, const char *text)
-{
-	AUTO_FREE char *copy = string_copy(text);
-	for (char *rest = copy, *line; (line = strsep(&rest, "\n")); prefix = "") {
-		AUTO_FREE char *clean = text_clean(line);
-		fprintf(stream, "%s%s\n", prefix, clean);
-	}
-}
-
-void print_failure(FILE *stream, const struct failure *why)
-{
-	AUTO_FREE char *text = string_format("%s%s%s", why->message,
-	                                     !why->remedy[0]              ? ""
-	                                     : strchr(why->message, '\n') ? "\n"
-	                                                                  : "; ",
-	                                     why->remedy);
-	print_clean(stream, "ptop: ", text);
-}
 
 static bool check_terminal(const struct format *format, int descriptor, struct failure *why)
 {
@@ -37,7 +19,7 @@ bool outputs_check(const struct options *options, struct failure *why)
 {
 	if (options->format && !format_choose(options->format, "", why))
 		return false;
-	if (options->format && !options->outputs.words.count)
+	if (options->format && !options_have_outputs(options))
 		return check_terminal(format_named(options->format),
 		                      options->command ? STDERR_FILENO : STDOUT_FILENO, why);
 	ARRAY_EACH (path, options->outputs.words) {
@@ -70,7 +52,7 @@ static void rescue(const struct format *format, const struct report *report, con
 bool outputs_write(const struct options *options, const struct report *report, FILE *messages)
 {
 	bool all_written = true;
-	if (options->outputs.words.count && report->window->sum.weight <= 0)
+	if (options_have_outputs(options) && report->window->sum.weight <= 0)
 		print_clean(messages, "ptop: the profile is empty. ",
 		            window_why_empty(report->window));
 

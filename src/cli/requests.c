@@ -4,7 +4,6 @@
 #include "ptop/cli/editor.h"
 #include "ptop/cli/signals.h"
 
-#include <poll.h>
 #include <signal.h>
 
 #define ENDING_NS SECOND
@@ -51,10 +50,9 @@ static void quit(struct screen *screen, bool ends_program)
 	if (launch->stop_signal)
 		launch_signal(launch, SIGCONT);
 
-	struct pollfd news = {launch->channel, POLLIN, 0};
-	for (int64_t deadline_ns = now_ns() + ENDING_NS;
-	     ends_program && !launch->ended && poll_until(&news, 1, deadline_ns) > 0;)
-		launch_read_news(launch);
+	int64_t deadline_ns = now_ns() + ENDING_NS;
+	while (ends_program && launch_await_news(launch, deadline_ns))
+		continue;
 }
 
 static void toggle_probe(struct screen *screen, const struct request *request)

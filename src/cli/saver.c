@@ -1,6 +1,7 @@
 #include "ptop/cli/saver.h"
 
 #include "ptop/base/text.h"
+#include "ptop/cli/messages.h"
 #include "ptop/format/draft.h"
 #include "ptop/format/format.h"
 
@@ -97,17 +98,16 @@ static void do_job(struct saver *saver, const struct save_job *job, const struct
 	struct failure why;
 	AUTO_FREE char *saved =
 	        *job->path ? save_as(&report, job->path, &why) : save_both(&report, &why);
-	if (saved)
+	if (saved) {
 		navigator_say(navigator, STYLE_GOOD, "Saved %s", saved);
-	else
+		ARRAY_PUSH(saver->outcomes, string_format("saved %s", saved));
+	} else {
 		navigator_say(navigator, STYLE_HOT,
 		              "Not saved: %s; %s. The profile is kept, and S saves it under "
 		              "another name.",
 		              why.message, why.remedy);
-	if (saved)
-		ARRAY_PUSH(saver->outcomes, string_format("saved %s", saved));
-	else
 		ARRAY_PUSH(saver->outcomes, string_format("not saved: %s", why.message));
+	}
 	window_destroy(window);
 	snapshot_release(snapshot);
 }
@@ -131,10 +131,8 @@ void saver_work(struct saver *saver, const struct snapshot *latest, struct navig
 
 void saver_report(const struct saver *saver, FILE *stream)
 {
-	ARRAY_EACH (outcome, saver->outcomes) {
-		AUTO_FREE char *clean = text_clean(*outcome);
-		fprintf(stream, "ptop: %s\n", clean);
-	}
+	ARRAY_EACH (outcome, saver->outcomes)
+		print_clean(stream, "ptop: ", *outcome);
 }
 
 void saver_deinit(struct saver *saver)

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <termios.h>
 #include <unistd.h>
@@ -74,8 +73,7 @@ pid_t screen_pick_process(struct screen_settings settings)
 		picker_draw(&picker, terminal_begin(terminal));
 		terminal_show(terminal);
 		poll_until(sources, LENGTH(sources), next_ns);
-		bool from_terminal;
-		if (ends_ptop(signals_read(signals, &from_terminal)) ||
+		if (ends_ptop(signals_read(signals, NULL)) ||
 		    sources[0].revents & (POLLHUP | POLLERR))
 			pid = -1;
 		for (int key; !pid && (key = terminal_key(terminal));)
@@ -117,8 +115,7 @@ static void read_keys(struct screen *screen)
 
 static void read_signal(struct screen *screen)
 {
-	bool from_terminal;
-	int signal = signals_read(screen->signals, &from_terminal);
+	int signal = signals_read(screen->signals, NULL);
 	if (signal == SIGTSTP)
 		screen_suspend(screen, false);
 	if (signal == SIGWINCH && screen_launch(screen))
@@ -126,10 +123,9 @@ static void read_signal(struct screen *screen)
 	screen->signal = ends_ptop(signal) ? signal : screen->signal;
 }
 
-static void read_news(struct screen *screen, struct launch *launch)
+static void show_news(struct screen *screen, struct launch *launch)
 {
 	struct app *app = &screen->app;
-	launch_read_news(launch);
 	if (launch->stop_signal == SIGTSTP)
 		screen_suspend(screen, true);
 	snprintf(app->ending, sizeof app->ending, "%s", launch->stop_signal ? "stopped" : "");
@@ -191,11 +187,11 @@ static void run(struct screen *screen)
 		else if (sources[0].revents)
 			read_keys(screen);
 		if (launch && sources[4].revents)
-			launch_type(launch, NULL, 0);
+			launch_retry_typing(launch);
 		if (sources[1].revents)
 			read_signal(screen);
-		if (launch && !launch->ended && poll(&sources[2], 1, 0) > 0)
-			read_news(screen, launch);
+		if (launch && launch_await_news(launch, 0))
+			show_news(screen, launch);
 	}
 }
 
@@ -234,8 +230,7 @@ static int show(struct screen *screen, struct snapshot *first, struct lens lens)
 	screen->saver.source_maps = options->source_maps.words.items;
 	if (baseline)
 		navigator_push(&screen->app.navigator, diff_view_create());
-	if (screen->session &&
-	    (baseline || options->counted.words.count || options->timed.words.count))
+	if (screen->session && (baseline || options_probe_count(options)))
 		collector_want_detail(screen->session->collector);
 
 	screen->terminal = open_terminal(screen->settings);

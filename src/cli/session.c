@@ -6,12 +6,9 @@
 #include "ptop/target/attach.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <termios.h>
-#include <unistd.h>
 
 static bool find_target(struct session *session, pid_t pid, struct pid_list *pids,
                         struct failure *why)
@@ -57,7 +54,7 @@ static uint32_t list_probes(const struct options *options, struct where probes[M
 static bool check_probes(struct session *session, struct failure *why)
 {
 	const struct options *options = session->options;
-	if ((!options->counted.words.count && !options->timed.words.count) || options->after_ns ||
+	if (!options_probe_count(options) || options->after_ns ||
 	    (session->terminal >= 0 && !session->launched))
 		return true;
 
@@ -144,9 +141,8 @@ void session_suspend(struct session *session, bool typed)
 		sampler_resume(session->sampler);
 	if (has_pty) {
 		/* Its stop has been dealt with, whether or not the news has been read. */
-		while (!session->launch.ended &&
-		       poll(&(struct pollfd){session->launch.channel, POLLIN, 0}, 1, 0) > 0)
-			launch_read_news(&session->launch);
+		while (launch_await_news(&session->launch, 0))
+			continue;
 		launch_signal(&session->launch, SIGCONT);
 	}
 	session->launch.stop_signal = 0;
@@ -156,63 +152,6 @@ struct snapshot *session_finish(struct session *session, bool detailed)
 {
 	sampler_stop(session->sampler);
 	return collector_finish(session->collector, detailed);
-}
-
-/* While ptop relays, the program's pty does the echoing and turns keys into signals. */
-static void set_relay_modes(int terminal, const struct termios *original, bool relaying)
-{
-	struct termios modes = *original;
-	if (relaying)
-		cfmakeraw(&modes);
-	tcsetattr(terminal, TCSADRAIN, &modes);
-	signals_on_crash(terminal, original, relaying ? "" : NULL);
-}
-
-static int relay_input(struct session *session)
-{
-	char bytes[4 * KIB];
-	ssize_t size = read(session->terminal, bytes, sizeof bytes);
-	if (size > 0)
-		launch_type(&session->launch, bytes, (size_t)size);
-	return size > 0 ? session->terminal : -1;
-}
-
-void session_await_program(struct session *session)
-{
-	struct launch *launch = &session->launch;
-	struct termios modes = {0};
-	int relayed = !launch->ended && tcgetattr(session->terminal, &modes) == 0
-	                      ? session->terminal
-	                      : -1;
-	struct pollfd sources[] = {{launch->channel, POLLIN, 0},
-	                           {session->signals, POLLIN, 0},
-	                           {relayed, POLLIN, 0},
-	                           {-1, POLLOUT, 0}};
-	set_relay_modes(relayed, &modes, true);
-	launch_leave_screen(launch);
-
-	while (!launch->flushed) {
-		sources[3].fd = launch_typing_descriptor(launch);
-		poll(sources, LENGTH(sources), -1);
-		launch_type(launch, NULL, 0);
-		bool from_terminal = false;
-		int signal = signals_read(session->signals, &from_terminal);
-		if (sources[0].revents)
-			launch_read_news(launch);
-		if (sources[2].revents)
-			sources[2].fd = relay_input(session);
-
-		if (signal == SIGTSTP || (relayed >= 0 && launch->stop_signal == SIGTSTP)) {
-			set_relay_modes(relayed, &modes, false);
-			session_suspend(session, signal != SIGTSTP);
-			set_relay_modes(relayed, &modes, true);
-		} else if (signal == SIGWINCH) {
-			launch_copy_size(launch, session->terminal);
-		} else if (signal && (launch->pty_master >= 0 || !from_terminal)) {
-			launch_signal(launch, signal);
-		}
-	}
-	set_relay_modes(relayed, &modes, false);
 }
 
 void session_deinit(struct session *session)

@@ -89,7 +89,8 @@ int signals_read(int descriptor, bool *from_terminal)
 	struct signalfd_siginfo info;
 	if (read(descriptor, &info, sizeof info) != sizeof info)
 		return 0;
-	*from_terminal = info.ssi_code == SI_KERNEL;
+	if (from_terminal)
+		*from_terminal = info.ssi_code == SI_KERNEL;
 	return (int)info.ssi_signo;
 }
 

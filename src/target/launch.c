@@ -1,9 +1,11 @@
 #include "ptop/target/launch.h"
 
+#include "ptop/base/clock.h"
 #include "ptop/base/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pty.h>
 #include <signal.h>
 #include <string.h>
@@ -122,6 +124,15 @@ void launch_read_news(struct launch *launch)
 	}
 }
 
+bool launch_await_news(struct launch *launch, int64_t deadline_ns)
+{
+	struct pollfd news = {launch->channel, POLLIN, 0};
+	if (launch->ended || poll_until(&news, 1, deadline_ns) <= 0)
+		return false;
+	launch_read_news(launch);
+	return true;
+}
+
 void launch_signal(const struct launch *launch, int signal)
 {
 	if (!launch->ended)
@@ -132,6 +143,11 @@ void launch_type(struct launch *launch, const char *bytes, size_t size)
 {
 	for (size_t i = 0; i < size; i++)
 		ARRAY_PUSH(launch->typed, bytes[i]);
+	launch_retry_typing(launch);
+}
+
+void launch_retry_typing(struct launch *launch)
+{
 	ssize_t written = launch->typed.count ? write(launch->pty_master, launch->typed.items,
 	                                              launch->typed.count)
 	                                      : 0;

@@ -45,3 +45,13 @@ extern const size_t option_count;
 bool options_parse(struct options *options, int count, char **arguments, struct failure *why);
 void options_deinit(struct options *options);
 void options_print_help(FILE *stream);
+
+static inline bool options_have_outputs(const struct options *options)
+{
+	return options->outputs.words.count > 0;
+}
+
+static inline uint32_t options_probe_count(const struct options *options)
+{
+	return options->counted.words.count + options->timed.words.count;
+}

@@ -9,5 +9,3 @@ bool outputs_check(const struct options *options, struct failure *why);
 bool outputs_write(const struct options *options, const struct report *report, FILE *messages);
 /* The report of a batch run with no -o. */
 bool outputs_write_report(const struct options *options, const struct report *report, FILE *stream);
-
-void print_failure(FILE *stream, const struct failure *why);

@@ -31,6 +31,4 @@ int session_start(struct session *session, const struct options *options, int te
 void session_suspend(struct session *session, bool typed);
 /* Stops sampling, and returns the whole run. */
 struct snapshot *session_finish(struct session *session, bool detailed);
-/* Stays with a launched program until it ends, passing on its input and output. */
-void session_await_program(struct session *session);
 void session_deinit(struct session *session);

@@ -5,7 +5,8 @@
 
 /* Call before starting threads. */
 int signals_open(void);
-/* Returns a signal's number, or 0. *from_terminal says that its whole process group got it too. */
+/* Returns a signal's number, or 0. *from_terminal, if given, says that its whole process group got
+ * it too. */
 int signals_read(int descriptor, bool *from_terminal);
 /* Forgets the Ctrl-C and Ctrl-Z that were meant for another program on the terminal. */
 void signals_discard_typed(void);

@@ -24,10 +24,12 @@ bool launch_exec(struct launch *launch, const char *name, struct failure *why);
 void launch_cancel(struct launch *launch); /* ends the program, started or not */
 
 void launch_read_news(struct launch *launch); /* when the channel is readable */
+/* Reads one piece of news. False when none came in time, or the program has already ended. */
+bool launch_await_news(struct launch *launch, int64_t deadline_ns);
 void launch_signal(const struct launch *launch, int signal);
-/* Never waits. With no bytes, it retries those left over, which is due when the descriptor below
- * can be written to. */
+/* Neither waits. A retry is due when the descriptor below can be written to. */
 void launch_type(struct launch *launch, const char *bytes, size_t size);
+void launch_retry_typing(struct launch *launch);
 int launch_typing_descriptor(const struct launch *launch); /* -1 when none are left over */
 void launch_interrupt(struct launch *launch);              /* as Ctrl-C does */
 void launch_copy_size(const struct launch *launch, int terminal);
