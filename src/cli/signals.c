@@ -33,10 +33,11 @@ static void on_crash(int number, siginfo_t *info, void *context)
 {
 	(void)context;
 	/* A mapped binary has been cut short, by a rebuild in place. Zeroes cost only names. */
-	void *page = (char *)info->si_addr - (uintptr_t)info->si_addr % (4 * KIB);
+	size_t page_size = (size_t)getpagesize();
+	void *page = (char *)info->si_addr - (uintptr_t)info->si_addr % page_size;
 	if (number == SIGBUS && info->si_code == BUS_ADRERR &&
-	    mmap(page, 4 * KIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-	         0) != MAP_FAILED)
+	    mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+	         -1, 0) != MAP_FAILED)
 		return;
 
 	if (rescue.armed) {
