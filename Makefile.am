@@ -215,6 +215,7 @@ libptop_a_SOURCES = \
 	src/symbol/disassembly.c \
 	src/symbol/download.c \
 	src/symbol/jit_map.c \
+	src/symbol/line_program.c \
 	src/symbol/line_table.c \
 	src/symbol/module_reader.c \
 	src/symbol/namebook.c \

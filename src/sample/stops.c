@@ -64,8 +64,7 @@ static void hand_back(struct thread *thread)
 }
 
 /* A thread that shares a CPU, or that ptop gets to late, uses more or less than one interval
- * between samples. Weights that assumed the interval would leave its total always that much adrift.
- */
+ * between samples. Weights that assumed the interval would leave its total that much adrift. */
 static int64_t usual_weight_ns(struct thread *thread)
 {
 	struct tracee *tracee = tracee_of(thread);

@@ -14,8 +14,7 @@ static bool move_to_origin(Dwarf_Die *die)
 	if (!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
 	    !dwarf_attr(die, DW_AT_specification, &link))
 		return false;
-	/* libdw 0.188 seeks this form's target in the wrong file, but not that of its forerunner.
-	 */
+	/* libdw 0.188 seeks this form's target in the wrong file, but not its forerunner's. */
 	if (link.form == DW_FORM_ref_sup4)
 		link.form = DW_FORM_GNU_ref_alt;
 	if (!dwarf_formref_die(&link, &origin))

@@ -1,6 +1,5 @@
 /* The extent of each function in a stripped file, from .eh_frame. libdw gives the rule for an
  * address, but not the bounds of the entry that it came from. */
-#include "ptop/base/interner.h"
 #include "ptop/image/cursor.h"
 #include "ptop/symbol/symbol_table.h"
 
