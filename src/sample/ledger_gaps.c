@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define ROW_PIECE_NS (10 * MILLISECOND)
+#define STALE_NS (20 * MILLISECOND)
 #define CLOCK_TICK_NS (10 * MILLISECOND) /* the coarsest that the kernel's figures get */
 
 static bool add_row(struct ledger *ledger, struct thread_label label, enum marker marker,
@@ -59,14 +60,38 @@ static int64_t explain_by_probes(struct ledger *ledger, struct thread_label labe
 	return add_row(ledger, label, MARKER_PROBES, probes_ns) ? gap_ns - probes_ns : gap_ns;
 }
 
+void ledger_suspect_loss(struct ledger *ledger, uint32_t full_rings)
+{
+	ledger->suspected +=
+	        full_rings * (uint64_t)((now_ns() - ledger->settled_ns) / ledger->period_ns);
+}
+
+void ledger_note_loss(struct ledger *ledger, uint64_t records, bool all_ours)
+{
+	uint64_t counted = MIN(records, ledger->lost_early);
+	ledger->lost_early -= counted;
+	if (all_ours) {
+		ledger->lost += records - counted;
+		ledger->suspected = 0;
+	} else {
+		ledger->suspected += records - counted;
+	}
+}
+
 /* The same for lost samples. */
 static int64_t explain_by_losses(struct ledger *ledger, struct thread_label label, int64_t gap_ns)
 {
-	int64_t lost_ns =
-	        MIN(gap_ns, (int64_t)(ledger->lost - ledger->lost_explained) * ledger->period_ns);
+	uint64_t known = ledger->lost - ledger->lost_explained;
+	int64_t lost_ns = MIN(gap_ns, (int64_t)(known + ledger->suspected) * ledger->period_ns);
 	if (!add_row(ledger, label, MARKER_LOST, lost_ns))
 		return gap_ns;
-	ledger->lost_explained += (uint64_t)((lost_ns + ledger->period_ns - 1) / ledger->period_ns);
+
+	uint64_t samples = (uint64_t)((lost_ns + ledger->period_ns - 1) / ledger->period_ns);
+	uint64_t confirmed = samples - MIN(samples, known);
+	ledger->suspected -= confirmed;
+	ledger->lost_early += confirmed;
+	ledger->lost += confirmed;
+	ledger->lost_explained += samples;
 	return gap_ns - lost_ns;
 }
 
@@ -189,9 +214,17 @@ static void settle_time(struct ledger *ledger, bool final)
 void ledger_settle(struct ledger *ledger, bool final)
 {
 	ledger_read_clocks(ledger, final);
+	/* If ptop was held up, what seems to be missing may be waiting in the rings. */
+	ledger->put_off = !final && !ledger->put_off && ledger->collected_ns &&
+	                  now_ns() - ledger->collected_ns > STALE_NS;
+	if (ledger->put_off)
+		return;
+
+	ledger->lost_early = 0;
 	if (event_is_time(&ledger->event))
 		settle_time(ledger, final);
 	else
 		settle_events(ledger, final);
+	ledger->suspected = 0;
 	ledger->settled_ns = now_ns();
 }

@@ -59,7 +59,7 @@ static uint64_t count_threads(const struct sampling *sampling)
 
 static void drain(struct perf *perf, int64_t until_ns)
 {
-	perf_rings_drain(&perf->rings, until_ns, perf_read_record, &perf->reader);
+	perf_reader_drain(&perf->reader, &perf->rings, until_ns);
 }
 
 static bool has_ended(const struct process *process)
@@ -201,6 +201,7 @@ static void close_perf(struct sampling *sampling)
 	perf_counter_close(&perf->counter);
 	perf_rings_deinit(&perf->rings);
 	target_clear_slot(sampling->target, SLOT_PERF);
+	sampling->ledger.collected_ns = 0;
 	sampling->ledger.sees_all = sampling->ledger.sees_some = false;
 	free(perf);
 }
@@ -212,8 +213,10 @@ static bool open_events(struct sampling *sampling, struct failure *why)
 	bool sees_kernel = is_allowed(0, -1);
 	perf->may_go_wide = event_is_time(event) && !sampling->target->only_tid &&
 	                    is_allowed(EVERY_TASK, sched_getcpu());
-	perf->reader = (struct perf_reader){
-	        .sampling = sampling, .clock = &perf->clock, .is_starting = true};
+	perf->reader = (struct perf_reader){.sampling = sampling,
+	                                    .clock = &perf->clock,
+	                                    .hears_others = perf->may_go_wide,
+	                                    .is_starting = true};
 	perf->solo = (struct perf_solo){
 	        .reader = &perf->reader, .rings = &perf->rings, .limits = perf_limits_read()};
 	perf_rings_init(&perf->rings);

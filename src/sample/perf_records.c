@@ -298,8 +298,8 @@ static void read_end(struct target *target, const struct task_record *record)
 		target_end_thread(target, thread);
 }
 
-void perf_read_record(const struct perf_event_header *record, const struct perf_ring *ring,
-                      void *context)
+static void read_record(const struct perf_event_header *record, const struct perf_ring *ring,
+                        void *context)
 {
 	struct perf_reader *reader = context;
 	struct target *target = reader->sampling->target;
@@ -323,7 +323,9 @@ void perf_read_record(const struct perf_event_header *record, const struct perf_
 	case PERF_RECORD_LOST:
 		/* A loss is told only when there is room again. */
 		if (!reader->is_starting && ring->tail > ring->start)
-			reader->sampling->ledger.lost += ((const struct lost_record *)body)->count;
+			ledger_note_loss(&reader->sampling->ledger,
+			                 ((const struct lost_record *)body)->count,
+			                 !reader->hears_others);
 		reader->lost_news = true;
 		reader->gaps++;
 		break;
@@ -332,9 +334,20 @@ void perf_read_record(const struct perf_event_header *record, const struct perf_
 	}
 }
 
+void perf_reader_drain(struct perf_reader *reader, struct perf_rings *rings, int64_t until_ns)
+{
+	struct ledger *ledger = &reader->sampling->ledger;
+	uint32_t full = perf_rings_drain(rings, until_ns, read_record, reader);
+	if (reader->is_starting)
+		return;
+	ledger->collected_ns = until_ns;
+	if (full)
+		ledger_suspect_loss(ledger, full);
+}
+
 void perf_reader_begin(struct perf_reader *reader, struct perf_rings *rings)
 {
-	perf_rings_drain(rings, NEVER, perf_read_record, reader);
+	perf_reader_drain(reader, rings, NEVER);
 	ARRAY_EACH (ring, rings->rings)
 		(*ring)->start = (*ring)->tail;
 	reader->is_starting = false;

@@ -153,9 +153,9 @@ static uint64_t read_head(const struct perf_ring *ring)
 	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 }
 
-bool perf_ring_is_empty(const struct perf_ring *ring)
+size_t perf_ring_unread(const struct perf_ring *ring)
 {
-	return read_head(ring) == ring->tail;
+	return read_head(ring) - ring->tail;
 }
 
 /* Records are 8-byte aligned, so a single word never wraps. */
@@ -215,12 +215,13 @@ static void sift_down(struct perf_rings *rings, uint32_t parent)
 	heap[parent] = sinking;
 }
 
-void perf_rings_drain(struct perf_rings *rings, int64_t until_ns, perf_visitor *visit,
-                      void *context)
+uint32_t perf_rings_drain(struct perf_rings *rings, int64_t until_ns, perf_visitor *visit,
+                          void *context)
 {
 	rings->unread.count = 0;
 	ARRAY_EACH (each, rings->rings) {
 		(*each)->head = read_head(*each);
+		(*each)->was_full = false;
 		peek_time(*each);
 		if ((*each)->next_time <= (uint64_t)until_ns)
 			ARRAY_PUSH(rings->unread, *each);
@@ -233,9 +234,17 @@ void perf_rings_drain(struct perf_rings *rings, int64_t until_ns, perf_visitor *
 		const struct perf_event_header *record = whole_record(rings, ring);
 		prefetch_next(ring, record->size);
 		visit(record, ring, context);
+		if (record->type == PERF_RECORD_SAMPLE)
+			ring->sample_size = record->size;
+		ring->was_full |= perf_ring_unread(ring) + ring->sample_size >= ring->size;
 		ring->tail += record->size;
 		__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 		peek_time(ring);
 		sift_down(rings, 0);
 	}
+
+	uint32_t full = 0;
+	ARRAY_EACH (each, rings->unread)
+		full += (*each)->was_full;
+	return full;
 }

@@ -130,8 +130,8 @@ static void set_watched(const struct perf_solo *solo, struct thread *thread, boo
 
 static void take_ring(struct perf_solo *solo, struct perf_ring *ring)
 {
-	if (!perf_ring_is_empty(ring))
-		perf_rings_drain(solo->rings, now_ns(), perf_read_record, solo->reader);
+	if (perf_ring_unread(ring))
+		perf_reader_drain(solo->reader, solo->rings, now_ns());
 	struct thread *thread = target_thread(target_of(solo), ring->tid);
 	if (thread && perf_thread(thread)->ring == ring) {
 		perf_thread(thread)->ring = NULL;

@@ -113,3 +113,26 @@ test_twenty_kilohertz() {
 	assert_all_time_is_there
 	assert_json out.json '.samples + .lost > 0.7 * .charged_ns / 50000'
 }
+
+# Nothing is written after this loss, so the kernel never reports it. As root the rings fill with
+# the other program's samples too.
+test_a_loss_that_lasts_to_the_end_is_counted_once() {
+	local words user
+	background "$(workload inlined)" 20
+	for words in env "${UNPRIVILEGED[*]}"; do
+		read -ra user <<<"$words"
+		need_backend perf "${user[@]}"
+		rm -f out.json said
+		background "${user[@]}" "$PTOP" -F 1900 -o out.json -- sh -c \
+			': >begun; (ulimit -t 1; while :; do :; done); echo over' >said
+		eventually test -e begun
+		kill -STOP "$PID"
+		eventually test -s said
+		kill -CONT "$PID"
+		wait "$PID"
+		rm begun
+		assert_json out.json '.lost > 0 and .samples + .lost < 1.25 * 1900 * .charged_ns / 1e9'
+		assert_json out.json '[.functions[] | select(.name | test("^\\[(short|not s|kernel)")).self_pct] | add < 10'
+		assert_all_time_is_there
+	done
+}

@@ -36,8 +36,11 @@ struct ledger {
 	struct event_account events;
 	struct target *target;
 	struct sample_queue *queue;
-	int64_t start_ns;   /* of the profile, on now_ns's clock */
-	int64_t settled_ns; /* when it was last settled, on the same clock */
+	int64_t start_ns;     /* of the profile, on now_ns's clock */
+	int64_t settled_ns;   /* when it was last settled, on the same clock */
+	int64_t collected_ns; /* how far the backend has read its samples; 0 when it has no backlog
+	                       */
+	bool put_off;         /* the last settlement wrote no rows */
 	int64_t period_ns;
 	struct coverage coverage;
 	bool sees_all; /* the clock runs on CPUs, not threads, so a thread's count is only chance */
@@ -46,6 +49,9 @@ struct ledger {
 	int64_t user_ns, thread_rows_ns, rows_ns;
 	int64_t correction_ns;
 	uint64_t samples, lost, lost_explained;
+	uint64_t
+	        suspected; /* samples that count as lost if the next settlement misses their time */
+	uint64_t lost_early; /* counted that way by the last one, and perhaps yet to be reported */
 	int64_t sampled_ns;
 	struct thread_label first;
 	struct toll toll;
@@ -70,6 +76,11 @@ void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct 
 
 /* For a thread that will have no more samples: what it still owes goes to MARKER_NOT_SAMPLED. */
 void ledger_write_off(struct ledger *ledger, struct thread *thread);
+/* The kernel reports a loss only with its next record, which may come late or never. */
+void ledger_suspect_loss(struct ledger *ledger, uint32_t full_rings);
+/* `all_ours` is false when other programs' records may be among them. */
+void ledger_note_loss(struct ledger *ledger, uint64_t records, bool all_ours);
+
 /* What the thread owes so far will count as unseen time of the whole target. */
 void ledger_forgive(struct thread *thread);
 /* Reads the clocks, writes rows for what is missing, and drops the processes that are gone. */

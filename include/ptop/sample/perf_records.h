@@ -13,10 +13,11 @@ struct perf_reader {
 	const struct perf_events
 	        *clock; /* in CPUs' rings, samples of any other event are dropped */
 	uint32_t largest_copy;
-	uint64_t deepest; /* the most bytes of stack that a sample has needed */
-	bool lost_news;   /* since the target was last scanned */
-	uint64_t gaps;    /* stretches of lost records */
-	bool is_starting; /* the profile has not begun, so only news counts */
+	uint64_t deepest;  /* the most bytes of stack that a sample has needed */
+	bool lost_news;    /* since the target was last scanned */
+	uint64_t gaps;     /* stretches of lost records */
+	bool hears_others; /* the rings take records of other programs too */
+	bool is_starting;  /* the profile has not begun, so only news counts */
 
 	/* Since the clock was last replaced: */
 	uint64_t samples;
@@ -41,9 +42,7 @@ struct perf_thread {
 
 struct perf_thread *perf_thread(struct thread *thread);
 
-/* A perf_visitor, whose context is the reader. */
-void perf_read_record(const struct perf_event_header *record, const struct perf_ring *ring,
-                      void *context);
+void perf_reader_drain(struct perf_reader *reader, struct perf_rings *rings, int64_t until_ns);
 void perf_reader_begin(struct perf_reader *reader, struct perf_rings *rings);
 /* Carries each thread's unfinished period over to the next clock. */
 void perf_reader_change_clock(struct perf_reader *reader);

@@ -19,8 +19,10 @@ struct perf_ring {
 	struct perf_event_mmap_page *page;
 	const char *data;
 	uint64_t head, tail;
-	uint64_t start;     /* the tail when the profile began */
-	uint64_t next_time; /* of the record at the tail */
+	uint32_t sample_size; /* of the last one read */
+	bool was_full;        /* in this drain */
+	uint64_t start;       /* the tail when the profile began */
+	uint64_t next_time;   /* of the record at the tail */
 };
 
 struct perf_rings {
@@ -46,11 +48,12 @@ bool perf_rings_refuse_memory(struct failure *why);
 void perf_rings_remove(struct perf_rings *rings, struct perf_ring *ring);
 void perf_rings_clear(struct perf_rings *rings);
 
-bool perf_ring_is_empty(const struct perf_ring *ring);
+size_t perf_ring_unread(const struct perf_ring *ring); /* in bytes */
 /* Until this has noted a ring that has hung up, the epoll descriptor stays readable. */
 void perf_rings_find_hangups(struct perf_rings *rings);
 
 typedef void perf_visitor(const struct perf_event_header *record, const struct perf_ring *ring,
                           void *context);
-void perf_rings_drain(struct perf_rings *rings, int64_t until_ns, perf_visitor *visit,
-                      void *context);
+/* Returns how many of the rings were at some point too full for a sample. */
+uint32_t perf_rings_drain(struct perf_rings *rings, int64_t until_ns, perf_visitor *visit,
+                          void *context);
