@@ -1,5 +1,6 @@
 #include "ptop/count/entries.h"
 
+#include "ptop/base/text.h"
 #include "ptop/symbol/demangle.h"
 
 #include <string.h>
@@ -18,6 +19,13 @@ static bool is_chosen_at_run_time(Elf *elf, uint64_t elf_addr)
 				return true;
 	}
 	return false;
+}
+
+static char *signature_of(const char *symbol)
+{
+	struct demangled demangled = demangle(symbol, 0);
+	free(demangled.name);
+	return demangled.signature;
 }
 
 /* Libraries give their functions further names, but those hold the public one. */
@@ -82,11 +90,53 @@ static void time_body(struct search *search, struct match *match, const struct f
 	}
 }
 
+/* A constructor or destructor comes in variants, whose symbols differ in one digit. One that calls
+ * a later one leaves the counting to it. */
+static bool calls_later_variant(struct module_reader *reader, const struct flow *flow,
+                                struct symbol symbol)
+{
+	bool calls = false;
+	ARRAY_EACH (elf_addr, flow->callees) {
+		const char *name = module_reader_symbol(reader, *elf_addr).name;
+		size_t length = name ? strcspn(name, "@") : 0;
+		if (*elf_addr == symbol.elf_addr || length != strlen(symbol.name) ||
+		    !text_starts_with(name, "_Z") || strncmp(name, symbol.name, length) <= 0 ||
+		    strchr(name, '.'))
+			continue;
+		AUTO_FREE char *callee = string_format("%.*s", (int)length, name);
+		AUTO_FREE char *own = signature_of(symbol.name);
+		AUTO_FREE char *other = signature_of(callee);
+		calls |= strcmp(own, other) == 0;
+	}
+	return calls;
+}
+
+/* Of two recursive calls, an optimiser makes the last a loop. */
+static bool may_hide_recursion(struct module_reader *reader, const struct flow *flow,
+                               uint64_t elf_addr)
+{
+	ARRAY_EACH (callee, flow->callees)
+		if (*callee == elf_addr)
+			return flow_has_loop(flow) && module_reader_debug_info(reader) &&
+			       debug_search_is_optimised(reader->info, elf_addr);
+	return false;
+}
+
+static void add_entries(struct search *search, struct match *match, struct flow *flow,
+                        struct symbol symbol)
+{
+	const char *suffix = symbol.name + symbol_base_length(symbol.name);
+	bool is_entered = !strstr(suffix, ".cold") && !strstr(suffix, ".part");
+	if (search->where->timed)
+		time_body(search, match, flow, is_entered);
+	else if (is_entered && !weigh_entry(match, flow, symbol.elf_addr, NULL))
+		match_refuse(match, "a loop starts at its first instruction; count a line");
+	match_add_weighed_blocks(match, flow);
+}
+
 void entries_add_body(struct search *search, struct match *match, struct symbol symbol)
 {
 	struct module_reader *reader = &search->reader;
-	const char *suffix = symbol.name + symbol_base_length(symbol.name);
-	bool is_entered = !strstr(suffix, ".cold") && !strstr(suffix, ".part");
 	if (is_chosen_at_run_time(reader->elf, symbol.elf_addr))
 		match_refuse(match,
 		             "it only picks one of several variants, once; give the name that "
@@ -97,12 +147,11 @@ void entries_add_body(struct search *search, struct match *match, struct symbol 
 	struct flow flow;
 	symbol.size = module_reader_symbol(reader, symbol.elf_addr).size;
 	flow_read(&flow, reader, symbol);
-	if (search->where->timed)
-		time_body(search, match, &flow, is_entered);
-	else if (is_entered && !weigh_entry(match, &flow, symbol.elf_addr, NULL))
-		match_refuse(match, "a loop starts at its first instruction; count a line");
-	match_add_weighed_blocks(match, &flow);
-	ARRAY_FREE(flow.blocks);
+	if (may_hide_recursion(reader, &flow, symbol.elf_addr))
+		match->caveat = "Recursive calls that the optimiser made into a loop are missed.";
+	if (!calls_later_variant(reader, &flow, symbol))
+		add_entries(search, match, &flow, symbol);
+	flow_deinit(&flow);
 }
 
 /* gcc lists one entry for each inlined call, however often unrolling and peeling have repeated
@@ -163,11 +212,12 @@ static void count_copies(struct search *search, struct match *match, const struc
 		weigh_entry(match, &flow, *elf_addr, code_at(copies, count, *elf_addr));
 		match->caveat =
 		        "Inlined copies count where the compiler says that they begin: calls "
-		        "that it merged, vectorised or removed are missed.";
+		        "that it merged, vectorised or removed are missed, and some may count "
+		        "twice.";
 	}
 	match_add_weighed_blocks(match, &flow);
 	ARRAY_FREE(marks.addresses);
-	ARRAY_FREE(flow.blocks);
+	flow_deinit(&flow);
 }
 
 static void pass_over_copies(struct match *match, const struct copy *copies, uint32_t count)

@@ -82,6 +82,7 @@ static void link_blocks(struct flow *flow, const struct steps *steps)
 		block->next[0] = falls_through(last) ? lead_to(flow, after) : NONE;
 		block->next[1] = has_target(last) ? lead_to(flow, last->target) : NONE;
 		block->returns = last->kind == EFFECT_RETURN;
+		block->jumps_indirectly = last->kind == EFFECT_INDIRECT_JUMP;
 	}
 }
 
@@ -96,11 +97,33 @@ bool flow_read(struct flow *flow, const struct module_reader *reader, struct sym
 				ARRAY_PUSH(flow->blocks,
 				           {.start = step->elf_addr, .probed = step->elf_addr});
 			ARRAY_LAST(flow->blocks).last = step->elf_addr;
+			if (step->kind == EFFECT_CALL ||
+			    (has_target(step) && step->target - symbol.elf_addr >= symbol.size))
+				ARRAY_PUSH(flow->callees, step->target);
 		}
 		link_blocks(flow, &steps);
 	}
 	ARRAY_FREE(steps.list);
 	return flow->blocks.count > 0;
+}
+
+void flow_deinit(struct flow *flow)
+{
+	ARRAY_FREE(flow->blocks);
+	ARRAY_FREE(flow->callees);
+}
+
+static bool jumps_back(const struct flow *flow, uint32_t block)
+{
+	return flow->blocks.items[block].next[1] <= block;
+}
+
+bool flow_has_loop(const struct flow *flow)
+{
+	for (uint32_t i = 0; i < flow->blocks.count; i++)
+		if (jumps_back(flow, i))
+			return true;
+	return false;
 }
 
 bool flow_subtract_edge(struct flow *flow, uint32_t from, uint32_t to)
@@ -179,12 +202,35 @@ static bool only_continues(const struct flow *flow, const struct marked_block *s
 	       states[block].onward_entrances == flow->blocks.items[block].entrances;
 }
 
+/* Whether one pass can enter the line twice: by way of another line of its statement, or of a
+ * jump table, whose edges are not known. A loop's head is meant to be entered at each turn. */
+static bool may_be_reentered(const struct flow *flow, const bool *marked)
+{
+	AUTO_FREE bool *is_detour = allocate(flow->blocks.count, sizeof *is_detour);
+	bool is_reentered = false, loops = false, has_switched = false;
+	for (uint32_t i = 0; i < flow->blocks.count; i++) {
+		const struct block *block = &flow->blocks.items[i];
+		if (marked[i] && has_switched && !block->entrances)
+			return true;
+		if (block->jumps_indirectly)
+			has_switched = marked[i] || (i && marked[i - 1]);
+		is_reentered |= marked[i] && is_detour[i];
+		loops |= marked[i] && jumps_back(flow, i);
+		for (unsigned side = 0; side < 2; side++) {
+			uint32_t next = block->next[side];
+			if (next < FLOW_OUTSIDE)
+				is_detour[next] |= marked[i] ? !marked[next] : is_detour[i];
+		}
+	}
+	return is_reentered && !loops;
+}
+
 bool flow_weigh_line(struct flow *flow, const bool *marked)
 {
 	AUTO_FREE struct marked_block *states = allocate(flow->blocks.count, sizeof *states);
 	find_onward_edges(flow, marked, states);
 
-	bool is_exact = true;
+	bool is_exact = !may_be_reentered(flow, marked);
 	for (uint32_t i = 0; i < flow->blocks.count; i++) {
 		struct block *block = &flow->blocks.items[i];
 		block->weight += marked[i] && !only_continues(flow, states, i);

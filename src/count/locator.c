@@ -135,6 +135,20 @@ static void choose(struct locator *locator, const struct memory_map *map, enum t
 	ARRAY_FREE(candidates.list);
 }
 
+/* A shell's libc may have a function by the name of one in the program that it goes on to run. */
+static void find_rival(struct locator *locator, const struct memory_map *map, enum tier tier)
+{
+	enum fit least = tier < tier_of(locator, locator->home) ? FIT_PARTLY : locator->chosen->fit;
+	ARRAY_EACH (mapping, map->mappings) {
+		const struct matches *matches = found_in(locator, mapping->image);
+		if (matches && tier_of(locator, mapping->image) == tier)
+			ARRAY_EACH (match, matches->list)
+				if (!locator->rival && match->fit >= least &&
+				    !match_is_same(match, locator->chosen))
+					locator->rival = match_describe(match, mapping->image);
+	}
+}
+
 bool locator_study(struct locator *locator, const struct memory_map *map)
 {
 	for (enum tier tier = TIER_OWN; tier < TIER_NONE && !locator->refusal; tier++) {
@@ -142,7 +156,9 @@ bool locator_study(struct locator *locator, const struct memory_map *map)
 			break;
 		if (!search_tier(locator, map, tier))
 			return false;
-		if (!locator->chosen)
+		if (locator->chosen)
+			find_rival(locator, map, tier);
+		else
 			choose(locator, map, tier);
 	}
 	return true;
@@ -158,6 +174,18 @@ const struct match *locator_match(const struct locator *locator, const struct im
 	return NULL;
 }
 
+static bool is_header(const char *path)
+{
+	const char *dot = strrchr(text_basename(path), '.');
+	return !dot || (dot[1] && strchr("hHit", dot[1])); /* .h, .hpp, .inl, .tcc and the like */
+}
+
+bool locator_awaits_libraries(const struct locator *locator)
+{
+	return !locator->chosen || !locator->home->is_program ||
+	       (locator->chosen->file && is_header(locator->chosen->file));
+}
+
 void locator_deinit(struct locator *locator)
 {
 	locator->cancelled = true;
@@ -167,6 +195,7 @@ void locator_deinit(struct locator *locator)
 		matches_deinit(matches);
 	ARRAY_FREE(locator->found);
 	interner_deinit(&locator->searched);
+	free(locator->rival);
 	free(locator->refusal);
 	where_deinit(&locator->where);
 }

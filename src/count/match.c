@@ -57,10 +57,13 @@ struct matches matches_find(const struct where *where, const struct image *image
 		search_functions(&search);
 	else if (search.reader.elf)
 		search_lines(&search);
-	module_reader_deinit(&search.reader);
 
-	ARRAY_EACH (match, search.matches.list)
+	ARRAY_EACH (match, search.matches.list) {
 		merge_sites(match);
+		if (search.reader.go.function_count && !match->caveat)
+			match->caveat = "A goroutine that is preempted at a probe passes it twice.";
+	}
+	module_reader_deinit(&search.reader);
 	return search.matches;
 }
 

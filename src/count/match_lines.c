@@ -84,13 +84,13 @@ static void add_function(struct search *search, struct match *match, struct symb
 		mark_span(&flow, marked, &spans[i], optimised);
 	if (!flow_weigh_line(&flow, marked))
 		match->caveat =
-		        "Some branches within the line cannot be told apart, so this may be "
+		        "One pass may enter the line by more than one branch, so this may be "
 		        "more than gcov would count.";
 	if (optimised)
 		match->caveat = "In optimised code this counts the line's machine code: unrolled, "
 		                "merged and vectorised statements count otherwise than in gcov.";
 	match_add_weighed_blocks(match, &flow);
-	ARRAY_FREE(flow.blocks);
+	flow_deinit(&flow);
 }
 
 static void add_file(struct search *search, struct file_spans *file)

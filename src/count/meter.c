@@ -96,10 +96,13 @@ void meter_end_watch(struct meter *meter, struct observation seen, double availa
 	meter->cycle_start_ns = meter->cycle_end_ns;
 	/* Once in slices, it takes savings to go back, or the two would alternate. */
 	int64_t needed_ns = meter->slices ? MOST_CREDIT_NS / 4 : 0;
-	if (meter->never_rests || meter->credit_ns > needed_ns)
+	if (meter->never_rests || meter->credit_ns > needed_ns) {
 		plan_whole_cycle(meter, meter->cycle_end_ns == now ? effort_ns : 0);
-	else
+	} else {
+		/* A burst that the probe held back will run its course before the slice. */
+		meter->was_swamped |= meter->slowdown >= SWAMPED;
 		plan_slice(meter, effort_ns, random);
+	}
 }
 
 void meter_charge(struct meter *meter, uint64_t hits)

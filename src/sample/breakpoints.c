@@ -149,9 +149,12 @@ static bool arm(struct sampling *sampling, struct placement *placement, struct p
 			ARRAY_EACH (site, placement->match->sites)
 				opened = opened && open_site(placement, site, *tid,
 				                             !sampling->target->only_tid, why);
-		if (opened && (holds_still(sampling->target, process->pid, &threads) ||
-		               round == ARMING_ROUNDS))
+		if (opened && holds_still(sampling->target, process->pid, &threads))
 			break;
+		if (opened && round == ARMING_ROUNDS) {
+			probe->has_gaps = true;
+			break;
+		}
 		disarm(placement);
 	}
 	ARRAY_FREE(threads.pids);

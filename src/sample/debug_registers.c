@@ -6,6 +6,7 @@
 #include "ptop/sample/mend.h"
 #include "ptop/sample/refusal.h"
 #include "ptop/sample/trace_wait.h"
+#include "ptop/sample/transfer.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -17,6 +18,7 @@
 #include <unistd.h>
 
 #define CONTROL_REGISTER 7
+#define PATIENCE_NS (10 * SECOND)   /* with a transfer that a stop would cut short */
 #define TID_LIMIT (4 * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
 
 #ifdef __x86_64__
@@ -29,6 +31,7 @@ enum hazard {
 	HAZARD_NONE,
 	HAZARD_SET,
 	HAZARD_PENDING, /* cleared, but a hit may not have been delivered */
+	HAZARD_SPARED,  /* the rescue has seen it in a transfer */
 	HAZARD_RESCUED,
 };
 
@@ -107,34 +110,44 @@ static long signal_in_delivery(pid_t tid)
 	return is_signal ? info.si_signo : 0;
 }
 
+/* One that runs may only be between two sleeps of the same transfer. */
+static bool is_in_transfer(pid_t tid)
+{
+	struct task_call call;
+	if (procfs_call(tid, tid, &call) && !call.running)
+		hazards[tid] = transfer_is_fragile(&call) ? HAZARD_SPARED : HAZARD_SET;
+	return hazards[tid] == HAZARD_SPARED;
+}
+
 /* A leader that has ended is not reported while other threads run, but it has no memory. */
-static bool may_yet_stop(pid_t tid)
+static bool may_yet_stop(pid_t tid, bool is_patient)
 {
 	siginfo_t info;
 	struct iovec nowhere = {NULL, 1};
 	return waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | __WALL) == 0 &&
-	       ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0 &&
+	       ((is_patient && is_in_transfer(tid)) ||
+	        ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0) &&
 	       (process_vm_readv(tid, &nowhere, 1, &nowhere, 1, 0) >= 0 || errno != ESRCH);
 }
 
 /* Returns whether the thread still has to be waited for. */
-static bool rescue_thread(pid_t tid)
+static bool rescue_thread(pid_t tid, bool is_patient)
 {
 	if (!write_register(tid, CONTROL_REGISTER, 0))
-		return may_yet_stop(tid);
+		return may_yet_stop(tid, is_patient);
 	if (!has_pending_hit(tid))
 		return false;
 	ptrace(PTRACE_CONT, tid, NULL, signal_in_delivery(tid));
 	return true;
 }
 
-static bool rescue_stopped_threads(void)
+static bool rescue_stopped_threads(bool is_patient)
 {
 	bool waits = false;
 	for (pid_t tid = 1; tid <= highest_tid; tid++) {
 		if (hazards[tid] == HAZARD_NONE || hazards[tid] == HAZARD_RESCUED)
 			continue;
-		if (rescue_thread(tid))
+		if (rescue_thread(tid, is_patient))
 			waits = true;
 		else
 			hazards[tid] = HAZARD_RESCUED;
@@ -162,7 +175,8 @@ static void release_rescued_threads(void)
 
 void debug_registers_rescue(void)
 {
-	for (int64_t turn = 1; rescue_stopped_threads(); turn++) {
+	int64_t patient_until_ns = now_ns() + PATIENCE_NS;
+	for (int64_t turn = 1; rescue_stopped_threads(now_ns() < patient_until_ns); turn++) {
 		poll_until(NULL, 0, now_ns() + MILLISECOND);
 		if (turn % 100 == 0) /* the late ones may be waiting for the others */
 			release_rescued_threads();

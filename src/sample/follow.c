@@ -277,6 +277,16 @@ bool follow_prompt_clearing(struct sampling *sampling, int64_t waited_ns)
 	return left;
 }
 
+/* The kernel forces a hit's SIGTRAP on a thread that blocks or ignores it, by restoring the default
+ * action, which is to die. */
+static bool would_lose_trap_action(const struct thread *thread)
+{
+	AUTO_FREE char *status = file_read_text("/proc/%d/status", thread->tid);
+	uint64_t caught = procfs_number(status, "SigCgt", 16);
+	uint64_t blocked = procfs_number(status, "SigBlk", 16);
+	return ((caught & blocked) | procfs_number(status, "SigIgn", 16)) >> (SIGTRAP - 1) & 1;
+}
+
 /* Each thread takes its registers at its next stop, which comes before its next instruction. */
 static bool arm(struct sampling *sampling, struct placement *placement, struct process *process,
                 struct failure *why)
@@ -286,9 +296,16 @@ static bool arm(struct sampling *sampling, struct placement *placement, struct p
 		return suggest(why, "allow perf_event");
 	}
 
+	struct thread *thread;
+	DL_FOREACH (process->threads, thread) {
+		if (!would_lose_trap_action(thread))
+			continue;
+		fail(why, 0, "a debug register would cancel the program's handling of SIGTRAP");
+		return suggest(why, "allow perf_event");
+	}
+
 	placement->armed = true;
 	struct addresses wanted = wanted_addresses(sampling, process);
-	struct thread *thread;
 	uint32_t reached = 0;
 	int64_t now = now_ns();
 	DL_FOREACH (process->threads, thread) {

@@ -52,7 +52,8 @@ static void place_in(struct probe *probe, struct process *process, bool is_held)
 		probe->searching = true;
 		return;
 	}
-	bool is_late = !is_held && (probe->started ? probe->armed : probe->from_birth);
+	bool is_late = !is_held &&
+	               (probe->started ? probe->armed : probe->from_birth || probe->was_absent);
 	if (!probe_is_refused(probe) && placements_add(probe, process) && is_late)
 		probe->has_gaps = true;
 }
@@ -77,8 +78,10 @@ bool probe_place(struct probe *probe, struct process *process)
 	return !probe->searching;
 }
 
-static void review(struct probe *probe, int64_t now)
+void probe_review(struct probe *probe, int64_t now)
 {
+	if (is_over(probe))
+		return;
 	struct sampling *sampling = probe->set->sampling;
 	probe->reviewed_ns = now;
 	probe->searching = false;
@@ -97,11 +100,12 @@ static void review(struct probe *probe, int64_t now)
 			place_in(probe, process, false);
 	probe->searching |= probe->set->wants_shelter;
 	start_if_placed(probe);
+	probe->was_absent |= !probe->started && !probe->searching;
 }
 
 static void begin_watch(struct probe *probe, int64_t now)
 {
-	review(probe, now);
+	probe_review(probe, now);
 	placements_arm(probe);
 	meter_charge(&probe->meter, placements_take(probe).hits);
 	stopwatch_interrupt(&probe->stopwatch, false);
@@ -135,8 +139,8 @@ int64_t probe_tick(struct probe *probe, int64_t now)
 		begin_watch(probe, now);
 
 	int64_t pause_ns = probe->searching ? SEARCH_POLL_NS : REVIEW_NS;
-	if (!is_over(probe) && now - probe->reviewed_ns >= pause_ns)
-		review(probe, now);
+	if (now - probe->reviewed_ns >= pause_ns)
+		probe_review(probe, now);
 	int64_t review_ns = probe->reviewed_ns + (probe->searching ? SEARCH_POLL_NS : REVIEW_NS);
 	return !probe->started ? review_ns
 	                       : MIN(review_ns, probe->armed ? probe->meter.watch_end_ns
@@ -209,6 +213,11 @@ static void read_hits(const struct probe *probe, struct reading *reading)
 		                          ? "Watched in random slices, which miss calls longer "
 		                            "than 10 ms. A batch launch is exact."
 		                          : "Counted in random slices. A batch launch is exact.");
+	if (reading->timed && probe->set->calibrations[BY_TRACER].hit_cost_ns)
+		add_note(reading,
+		         "Timed through ptrace, so the times include any wait for the tracer.");
+	if (probe->lost_passages)
+		add_note(reading, "Some calls came too fast to be timed.");
 	if (probe->has_gaps) {
 		reading->kind = READING_AT_LEAST;
 		reading->hits = MAX(reading->hits - reading->error, 0);
@@ -218,8 +227,19 @@ static void read_hits(const struct probe *probe, struct reading *reading)
 		                          : "Some code ran while no probe was in it.");
 		add_trouble(reading, &probe->trouble);
 	}
-	if (probe->lost_passages)
-		add_note(reading, "Some calls came too fast to be timed.");
+}
+
+static void add_doubts(struct reading *reading, const struct locator *locator)
+{
+	const char *caveat = locator->chosen ? locator->chosen->caveat : NULL;
+	reading->doubtful = caveat || locator->rival;
+	add_note(reading, caveat ? caveat : "");
+	if (locator->rival) {
+		AUTO_FREE char *text = string_format("It also fits %s, which was loaded later and "
+		                                     "is left out; give that to count it.",
+		                                     locator->rival);
+		add_note(reading, text);
+	}
 }
 
 void probe_read(const struct probe *probe, struct reading *reading)
@@ -241,8 +261,7 @@ void probe_read(const struct probe *probe, struct reading *reading)
 	} else if (!probe->started) {
 		reading->kind = probe->searching ? READING_SOUGHT : READING_ABSENT;
 	} else {
+		add_doubts(reading, locator);
 		read_hits(probe, reading);
-		reading->doubtful = match && match->caveat;
-		add_note(reading, reading->doubtful ? match->caveat : "");
 	}
 }

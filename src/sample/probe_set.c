@@ -74,8 +74,17 @@ void probe_set_open(struct probe_set *set)
 	publish(set);
 }
 
+void probe_set_review(struct probe_set *set)
+{
+	ARRAY_EACH (probe, set->list)
+		if ((*probe)->started || (*probe)->was_absent)
+			probe_review(*probe, now_ns());
+}
+
 void probe_set_close(struct probe_set *set, bool for_good)
 {
+	if (set->sampling->tracer)
+		probe_set_review(set);
 	set->holds_launch = set->is_starting = false;
 	ARRAY_EACH (probe, set->list) {
 		probe_lift(*probe, for_good);
@@ -174,10 +183,8 @@ bool probe_set_needs_tracer(const struct probe_set *set)
 bool probe_set_awaits_libraries(const struct probe_set *set, bool has_libraries)
 {
 	bool awaits = !has_libraries;
-	ARRAY_EACH (probe, set->list) {
-		const struct image *home = (*probe)->locator.home;
-		awaits |= !probe_is_refused(*probe) && (!home || !home->is_program);
-	}
+	ARRAY_EACH (probe, set->list)
+		awaits |= !probe_is_refused(*probe) && locator_awaits_libraries(&(*probe)->locator);
 	return awaits && set->holds_launch;
 }
 

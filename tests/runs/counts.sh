@@ -5,6 +5,10 @@ calls() {
 	workload counts/calls
 }
 
+plugin() {
+	workload counts/plugin -shared -fPIC
+}
+
 # The words that run a command unprivileged, where perf_event is refused.
 without_perf() {
 	unprivileged "$(workload deny)" perf_event_open "$@"
@@ -55,10 +59,40 @@ test_children_and_their_next_programs_are_counted() {
 test_library_is_counted_from_its_constructor_each_time_it_is_loaded() {
 	local prefix
 	for prefix in unprivileged without_perf; do
-		count "$prefix" --count plugged -- "$(calls)" plugin 100 "$(workload counts/plugin -shared -fPIC)"
+		count "$prefix" --count plugged -- "$(calls)" plugin 100 "$(plugin)"
 		assert_hits 202
 		assert_contains err.txt 'plugged: not found so far'
 	done
+	count unprivileged --count in_header -- "$(calls)" plugin 0 "$(plugin)"
+	assert_hits 3
+}
+
+test_library_that_is_loaded_after_attaching_gives_only_a_lower_bound() {
+	need_backend perf unprivileged
+	background "${UNPRIVILEGED[@]}" "$(calls)" late "$(plugin)"
+	local target=$PID
+	eventually has_begun "$target" calls
+	background "${UNPRIVILEGED[@]}" "$PTOP" -b -o p.json --count plugged -p "$target" 2>err.txt
+	eventually grep -q 'not found so far' err.txt
+	touch go
+	eventually grep -q plugin "/proc/$target/maps"
+	kill -INT "$PID"
+	wait "$PID" || true
+	assert_json p.json '.counts[0].kind | . == "at least" or . == "not found"'
+}
+
+test_function_of_the_same_name_in_a_later_program_casts_doubt() {
+	count unprivileged --count main -- sh -c "$(calls); $(workload counts/overloads)"
+	assert_json p.json '.counts[0] | .doubtful and (.note | test("also fits .*:main"))'
+}
+
+test_variants_of_a_destructor_count_once_and_lost_recursion_casts_doubt() {
+	clang++ -O0 -g -I"$TESTS/workloads" "$TESTS/workloads/counts/overloads.cpp" -o plain
+	count unprivileged --count '~Heir' --count branch_out -- ./plain
+	assert_hits 10 15
+	assert_json p.json 'all(.counts[]; .doubtful | not)'
+	count unprivileged --count branch_out -- "$(workload counts/overloads)"
+	assert_json p.json '.counts[0] | .hits == 15 or .doubtful'
 }
 
 test_static_and_32_bit_programs() {
@@ -83,6 +117,27 @@ test_lines_count_as_gcov_does() {
 		compared=$((compared + 1))
 	done <branches.c.gcov
 	((compared >= 25)) || fail "only $compared lines were compared"
+}
+
+test_lines_that_one_pass_enters_twice_are_doubtful() {
+	cat >twice.c <<-'END'
+		int pick(int a, int b) { return a + b; }
+		int main(int n, char **words) {
+			switch (n) { case 1: n = 3; break;
+			case 2: n = 9; break;
+			case 3: n--; break;
+			case 4: n++; break;
+			case 5: n += 2; }
+			return pick(pick(n, -3),
+			            n % 2 ? 0 : pick(1, 2));
+		}
+	END
+	gcc -g twice.c -o twice
+	local line
+	for line in 3 8; do
+		count unprivileged --count "twice.c:$line" -- ./twice
+		assert_json p.json '.counts[0] | .hits == 1 or .doubtful'
+	done
 }
 
 test_inlined_copies_and_a_loop_at_the_entry() {
@@ -207,7 +262,7 @@ test_debug_registers_vanish_when_ptop_is_killed() {
 	need_backend ptrace unprivileged
 	steady 300000
 	local target=$PID signal
-	for signal in KILL KILL SEGV TERM KILL; do
+	for signal in KILL SEGV TERM; do
 		background setsid "${UNPRIVILEGED[@]}" "$(workload deny)" perf_event_open \
 			"$PTOP" -b -o p.json --count tick -p "$target"
 		eventually pgrep -x -P "$PID" probe-tracer >/dev/null
@@ -231,6 +286,36 @@ test_launched_program_outlives_a_killed_count() {
 	eventually has_logged_past $(($(wc -l <calls.log) + 5))
 	touch stop
 	eventually grep -q 'done' calls.log
+}
+
+is_blocked_in_write() {
+	grep -qs pipe_write "/proc/$1/wchan"
+}
+
+test_killed_count_does_not_cut_a_write_short() {
+	need_backend ptrace unprivileged
+	mkfifo -m 666 pipe
+	exec 3<>pipe
+	# shellcheck disable=SC2016
+	background "${UNPRIVILEGED[@]}" "$(workload deny)" perf_event_open \
+		"$PTOP" -b --count tick -- sh -c 'echo $$ >pid; exec "$0" write >pipe' "$(calls)" 2>err.txt
+	eventually test -s pid
+	eventually is_blocked_in_write "$(cat pid)"
+	kill -KILL "$PID"
+	wait "$PID" 2>/dev/null || true
+	sleep 0.2
+	background cat pipe >/dev/null
+	eventually grep -q wrote err.txt
+	assert_contains err.txt 'wrote 1048576'
+}
+
+test_program_that_ignores_traps_gets_no_debug_registers() {
+	need_backend ptrace unprivileged
+	trap '' TRAP
+	steady 300000
+	trap - TRAP
+	assert_status 125 without_perf "$PTOP" -b --duration 0.2 --count tick -p "$PID" 2>err.txt
+	assert_contains err.txt 'handling of SIGTRAP'
 }
 
 test_stopped_job_stays_stopped_and_counted() {

@@ -98,6 +98,23 @@ TEST(calls_too_fast_to_resolve_give_a_lower_bound_and_an_end)
 	}
 }
 
+TEST(burst_that_outlasts_the_credit_gives_a_lower_bound)
+{
+	struct random random = random_seeded(1);
+	struct meter meter = {.hit_cost_ns = HIT_COST_NS};
+	meter_start(&meter, false, 0);
+	for (int watch = 0; watch < 3; watch++) {
+		uint64_t hits = watch < 2 ? 3000 : 0;
+		meter_begin_watch(&meter, meter.watch_start_ns);
+		meter_end_watch(&meter, (struct observation){(int64_t)hits, hits, hits, 0}, 1, 0,
+		                &random, meter.watch_end_ns);
+	}
+	struct reading reading = {0};
+	meter_read(&meter, meter.cycle_start_ns, &reading);
+	assert_int_equal(reading.kind, READING_AT_LEAST);
+	assert_true(reading.hits == 6000);
+}
+
 static const struct site entry = {.enters = true}, leaving = {.returns = true};
 
 TEST(nested_calls_are_timed_without_their_probes)
@@ -175,6 +192,7 @@ int main(void)
 	        cmocka_unit_test(
 	                steady_and_bursty_calls_are_estimated_within_their_interval_at_little_cost),
 	        cmocka_unit_test(calls_too_fast_to_resolve_give_a_lower_bound_and_an_end),
+	        cmocka_unit_test(burst_that_outlasts_the_credit_gives_a_lower_bound),
 	        cmocka_unit_test(nested_calls_are_timed_without_their_probes),
 	        cmocka_unit_test(percentiles_are_within_one_percent),
 	        cmocka_unit_test(requests_fit_names_by_their_endings),

@@ -15,6 +15,7 @@ struct locator {
 
 	const struct match *chosen; /* NULL until something fits */
 	const struct image *home;   /* where that was */
+	char *rival;                /* one that came later and fits as well; or NULL */
 	char *refusal;              /* or NULL */
 
 	const struct image *searching; /* or NULL */
@@ -27,6 +28,8 @@ struct locator {
 bool locator_study(struct locator *locator, const struct memory_map *map);
 /* The chosen function or line in one image, or NULL. */
 const struct match *locator_match(const struct locator *locator, const struct image *image);
+/* Whether a library that is loaded later could hold what is sought, or a copy of it. */
+bool locator_awaits_libraries(const struct locator *locator);
 void locator_deinit(struct locator *locator);
 
 bool image_is_loader(const struct image *image);

@@ -17,6 +17,7 @@ struct probe {
 	int64_t reviewed_ns, read_ns;
 	uint32_t places;
 	bool from_birth; /* it is to count a launched program's whole run */
+	bool was_absent; /* whatever fits it now has been loaded since it was asked for */
 	bool searching, started, armed;
 	bool has_gaps, lost_passages;
 	struct failure trouble; /* why it was refused, or has gaps; else an empty message */
@@ -28,6 +29,8 @@ bool probe_is_refused(const struct probe *probe);
 
 /* Returns when to call again. */
 int64_t probe_tick(struct probe *probe, int64_t now);
+/* Places it in the code that the target has gained. */
+void probe_review(struct probe *probe, int64_t now);
 /* Places it in a process that is being held still. False while the search for it goes on. */
 bool probe_place(struct probe *probe, struct process *process);
 /* Takes it out of the target, for good or for a while. */

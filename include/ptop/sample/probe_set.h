@@ -45,6 +45,8 @@ void probe_set_open(struct probe_set *set);
 int64_t probe_set_tick(struct probe_set *set, int64_t now); /* returns when to call again */
 /* Call before taking in samples, so that those which hits have caused are known as such. */
 void probe_set_update_toll(struct probe_set *set);
+/* Call before ended processes are forgotten, since they may have run code that had no probe. */
+void probe_set_review(struct probe_set *set);
 void probe_set_close(struct probe_set *set, bool for_good);
 
 /* Any thread. Asking again for what is being counted removes it. This takes over the strings. */

@@ -1,4 +1,5 @@
 /* Makes known numbers of calls. The first argument picks how. */
+#include "shared.h"
 #include "workload.h"
 
 #include <dlfcn.h>
@@ -8,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static volatile long sink;
 static jmp_buf escape;
 
 NOINLINE void tick(void)
@@ -117,6 +117,7 @@ static void run_family(char *program, char *count)
 
 static void load_twice(const char *path, long count)
 {
+	in_header();
 	for (int turn = 0; turn < 2; turn++) {
 		void *library = dlopen(path, RTLD_NOW);
 		void (*plugged)(void) = (void (*)(void))dlsym(library, "plugged");
@@ -124,6 +125,22 @@ static void load_twice(const char *path, long count)
 			plugged();
 		dlclose(library);
 	}
+}
+
+/* Once a file named go appears, loads a library and calls it; and stays until it is killed. */
+static void load_late(const char *path)
+{
+	while (access("go", F_OK) != 0)
+		nap(1000000);
+	dlopen(path, RTLD_NOW);
+	pause();
+}
+
+static void write_at_once(void)
+{
+	static char block[1 << 20];
+	tick();
+	fprintf(stderr, "wrote %zd\n", write(STDOUT_FILENO, block, sizeof block));
 }
 
 /* Runs until a file named stop appears. After each batch it prints the time and its calls. */
@@ -160,6 +177,10 @@ int main(int argc, char **argv)
 		run_family(argv[0], argv[2]);
 	else if (strcmp(how, "plugin") == 0 && argc > 3)
 		load_twice(argv[3], count);
+	else if (strcmp(how, "late") == 0 && argc > 2)
+		load_late(argv[2]);
+	else if (strcmp(how, "write") == 0)
+		write_at_once();
 	else if (strcmp(how, "steady") == 0)
 		run_steadily(count);
 	puts("done");

@@ -42,6 +42,30 @@ NOINLINE void risky(int n)
 	sink += n;
 }
 
+struct Shared {
+	NOINLINE virtual ~Shared()
+	{
+		sink += 3;
+	}
+};
+
+// With a virtual base, clang's destructor for the whole object calls that for a part of one.
+struct Heir : virtual Shared {
+	NOINLINE ~Heir() override
+	{
+		sink += 4;
+	}
+};
+
+NOINLINE void branch_out(int depth)
+{
+	sink++;
+	if (!depth)
+		return;
+	branch_out(depth - 1);
+	branch_out(depth - 1);
+}
+
 int main(int argc, char **argv)
 {
 	for (int i = 0; i < 10; i++) {
@@ -49,6 +73,7 @@ int main(int argc, char **argv)
 		shapes::scale(i);
 		shapes::scale(argc * 1.5);
 		put(i);
+		Heir heir;
 		if (i < 3)
 			shapes::Square().draw(), put(argv[0]);
 		try {
@@ -56,5 +81,6 @@ int main(int argc, char **argv)
 		} catch (int) {
 		}
 	}
+	branch_out(argc + 2);
 	puts("done");
 }

@@ -1,5 +1,5 @@
 /* A library that is loaded late, and calls its own function once as it is. */
-static volatile long sink;
+#include "shared.h"
 
 __attribute__((noinline)) void plugged(void)
 {
@@ -9,4 +9,5 @@ __attribute__((noinline)) void plugged(void)
 __attribute__((constructor)) static void begin(void)
 {
 	plugged();
+	in_header();
 }
