@@ -99,7 +99,7 @@ static bool calls_later_variant(struct module_reader *reader, const struct flow 
 	ARRAY_EACH (elf_addr, flow->callees) {
 		const char *name = module_reader_symbol(reader, *elf_addr).name;
 		size_t length = name ? strcspn(name, "@") : 0;
-		if (*elf_addr == symbol.elf_addr || length != strlen(symbol.name) ||
+		if (!name || *elf_addr == symbol.elf_addr || length != strlen(symbol.name) ||
 		    !text_starts_with(name, "_Z") || strncmp(name, symbol.name, length) <= 0 ||
 		    strchr(name, '.'))
 			continue;

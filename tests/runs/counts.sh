@@ -14,6 +14,10 @@ without_perf() {
 	unprivileged "$(workload deny)" perf_event_open "$@"
 }
 
+without_ptrace() {
+	unprivileged "$(workload deny)" ptrace "$@"
+}
+
 # count PREFIX ARGUMENT...: a batch run into p.json. It skips where the kernel gives no probes.
 count() {
 	"$1" "$PTOP" -b -o p.json "${@:2}" >out.txt 2>err.txt && return
@@ -185,9 +189,6 @@ test_names_that_are_ambiguous_missing_or_uncountable() {
 }
 
 test_launch_that_cannot_be_held_gives_only_a_lower_bound() {
-	without_ptrace() {
-		unprivileged "$(workload deny)" ptrace "$@"
-	}
 	count without_ptrace --count back_off -- "$(workload waits)" 1.5
 	assert_json p.json '.counts[0] | .kind == "at least" and .hits > 0'
 }
