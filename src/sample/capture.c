@@ -74,16 +74,19 @@ void capture_stack(struct sampling *sampling, struct thread *thread, struct regi
 	struct process *process = thread->process;
 	struct stack *stack = &sampling->stack;
 	int64_t now = now_ns();
+	uint64_t pc = registers.values[registers.architecture->pc];
 	if (sampling->polls_maps && now - process->map_read_at_ns > MAP_LIFETIME_NS)
 		mappings_read(sampling->target, process);
+	/* perf's record of a new mapping may still be in its ring. */
+	else if (!sampling->polls_maps && !memory_map_find(&process->map, pc))
+		mappings_reread(sampling->target, process, now);
 
 	uint32_t first = stack->frames.count;
 	unwind_live(sampling, thread, registers);
 	if (!sampling->polls_maps)
 		return;
 	if (!matches_map(thread->tid, &process->map, stack) ||
-	    (stack->end == UNWIND_UNMAPPED &&
-	     !memory_map_find(&process->map, registers.values[registers.architecture->pc])))
+	    (stack->end == UNWIND_UNMAPPED && !memory_map_find(&process->map, pc)))
 		mappings_read(sampling->target, process);
 	else if (stack->end != UNWIND_UNMAPPED || !mappings_reread(sampling->target, process, now))
 		return;
