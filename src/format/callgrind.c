@@ -4,7 +4,6 @@
 #include "ptop/base/pool.h"
 #include "ptop/base/text.h"
 #include "ptop/format/format.h"
-#include "ptop/format/units.h"
 
 #include <ctype.h>
 

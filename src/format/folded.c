@@ -1,7 +1,6 @@
 /* Folded stacks: "root;...;leaf MICROSECONDS", as flame graph tools read them. A profile of
  * something other than time keeps its own unit. */
 #include "ptop/format/format.h"
-#include "ptop/format/units.h"
 #include "ptop/profile/query.h"
 
 #include <math.h>

@@ -2,7 +2,6 @@
 #include "ptop/base/interner.h"
 #include "ptop/format/format.h"
 #include "ptop/format/gmon_layout.h"
-#include "ptop/format/units.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 /* The report as JSON. Self time belongs to the innermost frame, inlined or not. */
 #include "ptop/base/text.h"
 #include "ptop/format/format.h"
-#include "ptop/format/units.h"
 #include "ptop/profile/query.h"
 
 #include <jansson.h>

@@ -230,7 +230,7 @@ bool window_is_mostly_waiting(const struct window *window)
 	int64_t end_ns = stretch.to_ns ? stretch.to_ns : window->counts->end_ns;
 	int64_t from_ns =
 	        stretch.half_life_ns ? MAX(end_ns - 3 * SECOND, stretch.from_ns) : stretch.from_ns;
-	return !window->lens.wall && !window->snapshot->run.unit[0] && window->snapshot->run.pid &&
+	return !window->lens.wall && weighs_time(window) && window->snapshot->run.pid &&
 	       end_ns - MAX(from_ns, 0) > SECOND / 2 &&
 	       snapshot_cpu_use(window->snapshot, from_ns, end_ns) < 0.3;
 }

@@ -112,7 +112,7 @@ static void draw_chart(const struct history_view *self, const struct window *win
 	double highest = 0;
 	for (int i = 0; i < self->columns; i++)
 		highest = MAX(highest, uses[i]);
-	bool is_time = !window->snapshot->run.unit[0];
+	bool is_time = weighs_time(window);
 	double scale = !is_time ? MAX(highest, 1e-9) : highest > 0.25 ? ceil(highest - 0.1) : 0.25;
 
 	struct pen times = area_pen(area_take_bottom(&area, 1), 0),

@@ -93,6 +93,12 @@ double window_span_ns(const struct window *window); /* its length, decayed as it
 double window_percent(const struct window *window, double weight);
 /* How far the true share may lie from this one, in points, 19 times out of 20. */
 double window_error_percent(const struct window *window, struct cost cost);
+/* Whether weights are nanoseconds, and not a count of what the run's unit names. */
+static inline bool weighs_time(const struct window *window)
+{
+	return !window->snapshot->run.unit[0];
+}
+
 /* Other tools' files may not say how many samples are behind a weight. */
 static inline bool has_error_bars(const struct window *window)
 {
