@@ -229,6 +229,7 @@ libptop_a_SOURCES = \
 	src/symbol/unwind_ranges.c \
 	src/symbol/wait_names.c \
 	src/target/attach.c \
+	src/target/candidates.c \
 	src/target/census.c \
 	src/target/keeper.c \
 	src/target/launch.c \
@@ -407,6 +408,7 @@ noinst_HEADERS = \
 	include/ptop/symbol/symbol_table.h \
 	include/ptop/symbol/wait_names.h \
 	include/ptop/target/attach.h \
+	include/ptop/target/candidates.h \
 	include/ptop/target/census.h \
 	include/ptop/target/keeper.h \
 	include/ptop/target/launch.h \

@@ -1,7 +1,7 @@
 /* The list that ptop alone opens with: processes to choose from, busiest first. */
 #pragma once
 
-#include "ptop/target/census.h"
+#include "ptop/target/candidates.h"
 #include "ptop/ui/list.h"
 #include "ptop/ui/prompt.h"
 
