@@ -4,6 +4,7 @@
 #include "ptop/ui/cost_table.h"
 
 #include <string.h>
+#include <zlib.h>
 
 struct member {
 	struct thread_label label;
@@ -95,6 +96,19 @@ static int compare_members(const void *left, const void *right)
 	return order ? order : COMPARE(a->label.tid, b->label.tid);
 }
 
+/* A pool of threads has no numbers, only a name. */
+static uint64_t row_id(const struct member *member)
+{
+	const struct thread_label *label = &member->label;
+	if (member->scope == SCOPE_ALL)
+		return 0;
+	if (!label->pid && !label->tid)
+		return key_pair(NONE, (uint32_t)crc32_z(0, (const Bytef *)label->name,
+		                                        strlen(label->name)));
+	return key_pair((uint32_t)label->pid + 1,
+	                member->scope == SCOPE_THREAD ? (uint32_t)label->tid : NONE);
+}
+
 static void add_rows(struct threads_view *self)
 {
 	const struct member *members = self->members.items;
@@ -112,12 +126,8 @@ static void add_rows(struct threads_view *self)
 			continue;
 		ARRAY_PUSH(self->view.list.rows,
 		           {
-		                   .id = member->scope == SCOPE_ALL
-		                                 ? 0
-		                                 : key_pair((uint32_t)member->label.pid + 1,
-		                                            is_thread ? (uint32_t)member->label.tid
-		                                                      : NONE),
-		                   .subject = {member->hottest, NONE, 0},
+		                   .id = row_id(member),
+		                   .subject = selection_of_function(member->hottest),
 		                   .index = i,
 		                   .branch = !is_thread || only_thread ? ""
 		                             : last                    ? " └ "

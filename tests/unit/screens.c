@@ -207,6 +207,28 @@ TEST(cursor_follows_its_function_when_the_order_changes)
 	canvas_deinit(&canvas);
 }
 
+TEST(cursor_stays_with_its_pool_of_threads)
+{
+	struct snapshot *snapshot = toy_run();
+	ARRAY_EACH (thread, snapshot->counts.threads) {
+		memcpy(thread->process_name, thread->name, sizeof thread->name);
+		thread_label_drop_ids(thread);
+	}
+	struct canvas canvas = {.width = 80, .height = 20};
+	struct app app;
+	app_init(&app, (struct scene){.spool = -1}, (struct lens){0}, snapshot);
+	press(&app, &canvas, 't');
+	press(&app, &canvas, 'G');
+	const struct list *list = &navigator_top(&app.navigator)->list;
+	assert_int_equal(list->cursor, 2);
+	app_update(&app, snapshot);
+	app_draw(&app, &canvas);
+	assert_int_equal(list->cursor, 2);
+	app_deinit(&app);
+	snapshot_release(snapshot);
+	canvas_deinit(&canvas);
+}
+
 TEST(random_keys_at_random_sizes_draw_only_printable_cells)
 {
 	struct random random = random_seeded(6);
@@ -259,15 +281,16 @@ static int build_toy(void **state)
 
 int main(void)
 {
-	struct CMUnitTest tests[LENGTH(scenarios) + 5] = {
+	struct CMUnitTest tests[LENGTH(scenarios) + 6] = {
 	        cmocka_unit_test(picker_lists_the_busiest_first),
 	        cmocka_unit_test(cursor_follows_its_function_when_the_order_changes),
+	        cmocka_unit_test(cursor_stays_with_its_pool_of_threads),
 	        cmocka_unit_test(random_keys_at_random_sizes_draw_only_printable_cells),
 	        cmocka_unit_test(no_key_has_two_meanings_and_every_action_has_a_key),
 	        cmocka_unit_test(manual_names_every_key),
 	};
 	for (size_t i = 0; i < LENGTH(scenarios); i++)
-		tests[5 + i] = (struct CMUnitTest){.name = scenarios[i].name,
+		tests[6 + i] = (struct CMUnitTest){.name = scenarios[i].name,
 		                                   .test_func = draws_as_its_golden_file,
 		                                   .initial_state = (void *)&scenarios[i]};
 	return cmocka_run_group_tests(tests, build_toy, NULL);
