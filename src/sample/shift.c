@@ -77,6 +77,7 @@ static int64_t settle(struct shift *shift, int64_t now)
 	/* A thread not yet found would be written off as short-lived, and later counted again. */
 	if (shift->sampling.tracer->stops_all)
 		target_scan(shift->sampling.target);
+	probe_set_review(shift->sampling.probes);
 	ledger_settle(&shift->sampling.ledger, false);
 	publish(shift, now);
 	return next_settlement_ns(shift, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns, now);
