@@ -147,6 +147,14 @@ static void hold(struct sampling *sampling, struct thread *thread, bool at_loade
 	thread_state(thread)->is_at_loader = at_loader;
 }
 
+/* An ignored signal wakes a traced thread, and among several the tracer may not learn which. So
+ * they are traced no longer than it takes to place their probes. */
+void follow_note_threads(struct sampling *sampling, struct process *process)
+{
+	if (probe_set_is_in_place(sampling->probes, process))
+		follow_let_go(process);
+}
+
 static void watch_loader(struct sampling *sampling, struct process *process, bool at_loader)
 {
 	struct followed_process *state = process_state(process);
@@ -169,6 +177,8 @@ static void watch_loader(struct sampling *sampling, struct process *process, boo
 	probe_set_note_start(sampling->probes, process);
 	if (caution_checks_leaks(process))
 		follow_let_go(process);
+	if (process->threads && process->threads->next)
+		follow_note_threads(sampling, process);
 }
 
 bool follow_keeps_waiting(struct sampling *sampling, struct thread *thread)

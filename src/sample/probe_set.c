@@ -180,6 +180,23 @@ bool probe_set_needs_tracer(const struct probe_set *set)
 	return set->holds_launch;
 }
 
+bool probe_set_is_in_place(const struct probe_set *set, const struct process *process)
+{
+	ARRAY_EACH (probe, set->list) {
+		bool is_placed = probe_is_refused(*probe);
+		ARRAY_EACH (placement, (*probe)->placements) {
+			if (!placement_covers(*placement, process))
+				continue;
+			if ((*placement)->mechanism == &tracer_mechanism)
+				return false;
+			is_placed = true;
+		}
+		if (!is_placed)
+			return false;
+	}
+	return true;
+}
+
 bool probe_set_awaits_libraries(const struct probe_set *set, bool has_libraries)
 {
 	bool awaits = !has_libraries;

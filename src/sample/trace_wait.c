@@ -6,7 +6,8 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#define OWN_TRACEES (WEXITED | WSTOPPED | __WALL | __WNOTHREAD)
+#define OWN_STOPS (WSTOPPED | __WALL | __WNOTHREAD)
+#define OWN_TRACEES (WEXITED | OWN_STOPS)
 
 #define OPTIONS (PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD)
 #define BIRTH_OPTIONS (PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK)
@@ -38,14 +39,15 @@ static enum trace_kind classify(const siginfo_t *info)
 	if (info->si_status >> 8 == PTRACE_EVENT_EXEC)
 		return TRACE_EXEC;
 	if (info->si_status >> 8)
-		return TRACE_BIRTH;
+		return info->si_status >> 8 == PTRACE_EVENT_CLONE ? TRACE_NEW_THREAD
+		                                                  : TRACE_NEW_PROCESS;
 	return signal == SYSTEM_CALL_TRAP ? TRACE_SYSTEM_CALL : TRACE_SIGNAL;
 }
 
-static bool look(idtype_t type, pid_t tid, struct trace_event *event)
+static bool look(idtype_t type, pid_t tid, int kinds, struct trace_event *event)
 {
 	siginfo_t info = {0};
-	if (waitid(type, (id_t)tid, &info, OWN_TRACEES | WNOWAIT | WNOHANG) < 0 || !info.si_pid)
+	if (waitid(type, (id_t)tid, &info, kinds | WNOWAIT | WNOHANG) < 0 || !info.si_pid)
 		return false;
 	*event = (struct trace_event){info.si_pid, classify(&info), info.si_status & 0x7f};
 	return true;
@@ -57,9 +59,11 @@ bool trace_holds(pid_t tid)
 	return waitid(P_PID, (id_t)tid, &info, OWN_TRACEES | WNOWAIT | WNOHANG) == 0;
 }
 
+/* Stops come first. An end sends SIGCHLD to the real parent, and if that thread is in a stop, the
+ * kernel wakes another for it, whose system call then ends early. */
 bool trace_poll(struct trace_event *event)
 {
-	return look(P_ALL, 0, event);
+	return look(P_ALL, 0, OWN_STOPS, event) || look(P_ALL, 0, OWN_TRACEES, event);
 }
 
 void trace_consume(pid_t tid)
@@ -71,7 +75,7 @@ void trace_consume(pid_t tid)
 void trace_consume_stop(pid_t tid)
 {
 	siginfo_t info;
-	waitid(P_PID, (id_t)tid, &info, (OWN_TRACEES & ~WEXITED) | WNOHANG);
+	waitid(P_PID, (id_t)tid, &info, OWN_STOPS | WNOHANG);
 }
 
 /* A leader that is killed is not reported while other traced threads are unreaped, so a blocking
@@ -82,7 +86,7 @@ bool trace_wait_for(pid_t tid, struct trace_event *event)
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	for (int tries = 0; tries < 200; tries++) {
-		if (look(P_PID, tid, event))
+		if (look(P_PID, tid, OWN_TRACEES, event))
 			return event->kind != TRACE_ENDED;
 		if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = 10000000}) < 0 &&
 		    (procfs_has_ended(tid) || !trace_holds(tid)))

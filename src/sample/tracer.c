@@ -141,7 +141,7 @@ int64_t tracer_retry_parked(struct sampling *sampling, int64_t now)
 static bool may_place_code(const struct sampling *sampling, struct thread *thread)
 {
 	struct failure ignored;
-	return sampling->tracer->uses_timers &&
+	return (sampling->tracer->uses_timers || sampling->is_sheltered) &&
 	       (tracee_of(thread)->timer_signal ||
 	        caution_pick_timer_signal(sampling, thread, &ignored));
 }
@@ -293,7 +293,10 @@ static void handle_event(struct sampling *sampling, const struct trace_event *ev
 		handle_exec(sampling, thread);
 	} else if (event->kind == TRACE_JOB_STOPPED) {
 		handle_job_stop(sampling, thread);
-	} else { /* a birth; or an injected call that came late, whose stub sees to the rest */
+	} else if (event->kind == TRACE_NEW_THREAD) {
+		follow_note_threads(sampling, thread->process);
+		resume(sampling, thread, 0);
+	} else { /* a fork; or an injected call that came late, whose stub sees to the rest */
 		resume(sampling, thread, 0);
 	}
 }

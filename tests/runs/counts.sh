@@ -99,6 +99,12 @@ test_variants_of_a_destructor_count_once_and_lost_recursion_casts_doubt() {
 	assert_json p.json '.counts[0] | .hits == 15 or .doubtful'
 }
 
+test_threads_of_a_forking_program_are_not_disturbed() {
+	count unprivileged --count tick -- "$(workload counts/forks)"
+	assert_hits 600
+	assert_contains out.txt 'disturbed 0'
+}
+
 test_static_and_32_bit_programs() {
 	count unprivileged --count tick -- "$(workload counts/calls -static 2>/dev/null)" threads 50
 	assert_hits 200

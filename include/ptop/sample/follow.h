@@ -10,6 +10,7 @@
 struct thread *follow_adopt(struct sampling *sampling, pid_t tid);
 /* Each of these takes a stopped thread. */
 void follow_note_exec(struct sampling *sampling, struct thread *thread);
+void follow_note_threads(struct sampling *sampling, struct process *process);
 /* False when the signal that it has stopped for is not a hit. */
 bool follow_claim_signal(struct sampling *sampling, struct thread *thread, int signal,
                          const struct stopped *stopped);

@@ -56,6 +56,8 @@ void probe_set_describe(struct probe_set *set, struct readings *readings, bool w
 
 /* For the tracer. */
 bool probe_set_needs_tracer(const struct probe_set *set);
+/* Whether the process has every probe, and by means that need no tracer. */
+bool probe_set_is_in_place(const struct probe_set *set, const struct process *process);
 bool probe_set_awaits_libraries(const struct probe_set *set, bool has_libraries);
 bool probe_set_place(struct probe_set *set, struct process *process); /* as probe_place does */
 void probe_set_note_start(struct probe_set *set, struct process *process);

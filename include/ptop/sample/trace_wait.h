@@ -12,7 +12,8 @@ enum trace_kind {
 	TRACE_SIGNAL,
 	TRACE_SYSTEM_CALL,
 	TRACE_EXEC,
-	TRACE_BIRTH, /* it has started a thread or a process */
+	TRACE_NEW_THREAD,
+	TRACE_NEW_PROCESS,
 	TRACE_ENDED,
 };
 
