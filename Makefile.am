@@ -78,6 +78,7 @@ noinst_LIBRARIES = libptop.a
 libptop_a_SOURCES = \
 	src/base/clock.c \
 	src/base/failure.c \
+	src/base/figure.c \
 	src/base/file.c \
 	src/base/interner.c \
 	src/base/memory.c \
@@ -281,6 +282,7 @@ libptop_a_SOURCES = \
 noinst_HEADERS = \
 	include/ptop/base/clock.h \
 	include/ptop/base/failure.h \
+	include/ptop/base/figure.h \
 	include/ptop/base/file.h \
 	include/ptop/base/interner.h \
 	include/ptop/base/memory.h \

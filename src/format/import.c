@@ -1,5 +1,6 @@
 #include "ptop/format/import.h"
 
+#include "ptop/base/figure.h"
 #include "ptop/base/text.h"
 #include "ptop/symbol/demangle.h"
 

@@ -1,6 +1,7 @@
 /* The report for people to read. */
 #include "ptop/base/text.h"
 #include "ptop/base/clock.h"
+#include "ptop/base/figure.h"
 #include "ptop/base/short_name.h"
 #include "ptop/format/format.h"
 #include "ptop/format/units.h"

@@ -1,6 +1,6 @@
 #include "ptop/format/units.h"
 
-#include "ptop/base/text.h"
+#include "ptop/base/figure.h"
 
 #include <string.h>
 

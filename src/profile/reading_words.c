@@ -1,6 +1,7 @@
 #include "ptop/profile/reading_words.h"
 
 #include "ptop/base/clock.h"
+#include "ptop/base/figure.h"
 #include "ptop/base/short_name.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
 #include "ptop/symbol/resolver.h"
 
+#include "ptop/base/figure.h"
 #include "ptop/base/interner.h"
 #include "ptop/base/text.h"
 #include "ptop/symbol/demangle.h"

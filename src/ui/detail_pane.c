@@ -1,4 +1,5 @@
 /* The lines under a list that say more about the selected function. */
+#include "ptop/base/figure.h"
 #include "ptop/base/short_name.h"
 #include "ptop/base/text.h"
 #include "ptop/ui/cost_table.h"

@@ -1,5 +1,5 @@
 /* Lays out the screen: the header, the view, the status and the bottom line. */
-#include "ptop/base/text.h"
+#include "ptop/base/figure.h"
 #include "ptop/ui/app.h"
 #include "ptop/ui/footer.h"
 #include "ptop/ui/header.h"

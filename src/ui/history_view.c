@@ -1,6 +1,6 @@
 /* CPU use over time. A range picked here becomes the window of every view. */
 #include "ptop/base/clock.h"
-#include "ptop/base/text.h"
+#include "ptop/base/figure.h"
 #include "ptop/ui/cost_table.h"
 
 #include <math.h>

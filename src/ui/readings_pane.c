@@ -1,5 +1,6 @@
 #include "ptop/ui/readings_pane.h"
 
+#include "ptop/base/figure.h"
 #include "ptop/profile/reading_words.h"
 
 #include <math.h>

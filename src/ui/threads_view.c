@@ -1,6 +1,6 @@
 /* Processes and their threads. Opening one narrows every view to it. */
 #include "ptop/base/clock.h"
-#include "ptop/base/text.h"
+#include "ptop/base/figure.h"
 #include "ptop/ui/cost_table.h"
 
 #include <string.h>
