@@ -281,6 +281,7 @@ libptop_a_SOURCES = \
 
 noinst_HEADERS = \
 	include/ptop/base/clock.h \
+	include/ptop/base/cursor.h \
 	include/ptop/base/failure.h \
 	include/ptop/base/figure.h \
 	include/ptop/base/file.h \
@@ -326,7 +327,6 @@ noinst_HEADERS = \
 	include/ptop/format/units.h \
 	include/ptop/format/wire.h \
 	include/ptop/image/aarch64.h \
-	include/ptop/image/cursor.h \
 	include/ptop/image/debug_file.h \
 	include/ptop/image/elf_file.h \
 	include/ptop/image/go_table.h \

@@ -1,8 +1,8 @@
 /* Reads the histograms and arcs of a gmon file, and names them from its program. */
+#include "ptop/base/cursor.h"
 #include "ptop/base/text.h"
 #include "ptop/format/call_graph.h"
 #include "ptop/format/gmon_layout.h"
-#include "ptop/image/cursor.h"
 
 #include <errno.h>
 #include <stdio.h>

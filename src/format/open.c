@@ -62,7 +62,7 @@ static bool read_file(struct import *import, bool alone, struct contents *conten
 
 static bool begins_with(struct bytes bytes, const char *magic)
 {
-	return bytes.size >= strlen(magic) && memcmp(bytes.start, magic, strlen(magic)) == 0;
+	return bytes_start_with(bytes, magic, strlen(magic));
 }
 
 static bool is_text(struct bytes bytes)

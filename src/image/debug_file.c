@@ -1,8 +1,8 @@
 #include "ptop/image/debug_file.h"
 
+#include "ptop/base/cursor.h"
 #include "ptop/base/file.h"
 #include "ptop/base/text.h"
-#include "ptop/image/cursor.h"
 
 #include <elfutils/libdwelf.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 /* Layouts are those of pcHeader, moduledata, _func and inlinedCall in Go's runtime package. */
 #include "ptop/image/go_table.h"
 
+#include "ptop/base/cursor.h"
 #include "ptop/base/memory.h"
-#include "ptop/image/cursor.h"
 
 /* Offsets that differ between versions. A first line of 0 means that there is none. */
 struct go_layout {
@@ -41,8 +41,7 @@ enum {
 
 static struct bytes bytes_from(struct bytes bytes, uint64_t offset)
 {
-	struct cursor cursor = cursor_at(bytes, offset);
-	return cursor_take(&cursor, cursor.left);
+	return bytes_slice(bytes, offset, bytes.size);
 }
 
 /* The runtime's moduledata starts with the addresses of the table and of its names. */

@@ -1,8 +1,8 @@
 #include "ptop/image/image.h"
 
 #include "ptop/base/clock.h"
+#include "ptop/base/cursor.h"
 #include "ptop/base/file.h"
-#include "ptop/image/cursor.h"
 #include "ptop/profile/sample.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Runs a line table's program, to find the row at an address or to visit every span. */
-#include "ptop/image/cursor.h"
+#include "ptop/base/cursor.h"
 #include "ptop/symbol/line_table.h"
 
 #include <dwarf.h>

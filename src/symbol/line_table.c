@@ -1,6 +1,6 @@
 #include "ptop/symbol/line_table.h"
 
-#include "ptop/image/cursor.h"
+#include "ptop/base/cursor.h"
 
 #include <dwarf.h>
 

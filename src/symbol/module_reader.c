@@ -1,8 +1,8 @@
 #include "ptop/symbol/module_reader.h"
 
+#include "ptop/base/cursor.h"
 #include "ptop/base/file.h"
 #include "ptop/base/text.h"
-#include "ptop/image/cursor.h"
 #include "ptop/image/debug_file.h"
 #include "ptop/symbol/demangle.h"
 #include "ptop/symbol/download.h"

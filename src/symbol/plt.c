@@ -2,6 +2,7 @@
  * a relocation names. */
 #include "ptop/base/interner.h"
 #include "ptop/image/aarch64.h"
+#include "ptop/image/elf_file.h"
 #include "ptop/symbol/symbol_table.h"
 
 struct slots {

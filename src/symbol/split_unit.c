@@ -1,7 +1,7 @@
 #include "ptop/symbol/split_unit.h"
 
+#include "ptop/base/cursor.h"
 #include "ptop/base/file.h"
-#include "ptop/image/cursor.h"
 #include "ptop/image/debug_file.h"
 #include "ptop/symbol/die.h"
 
@@ -35,12 +35,6 @@ static const struct {
         [RANGES] = {".debug_ranges", 0},
 };
 
-static struct bytes slice(struct bytes bytes, uint64_t offset, uint64_t size)
-{
-	struct cursor cursor = cursor_at(bytes, offset);
-	return cursor_take(&cursor, MIN(size, cursor.left));
-}
-
 /* Narrows a package's sections to one unit's share, by its index (DWARF 5, section 7.3.5). */
 static bool narrow_to_unit(struct bytes *contents, struct bytes index, uint64_t id)
 {
@@ -59,7 +53,7 @@ static bool narrow_to_unit(struct bytes *contents, struct bytes index, uint64_t 
 		for (enum piece piece = INFO; piece < STRINGS; piece++)
 			if (pieces[piece].package_column ==
 			    bytes_number(index, table + 4 * column, 4))
-				contents[piece] = slice(contents[piece], offset, size);
+				contents[piece] = bytes_slice(contents[piece], offset, size);
 	}
 	return row != 0;
 }
@@ -130,12 +124,12 @@ static struct split_unit *open_from(int descriptor, Elf *holder, Dwarf_Die *skel
 
 	/* Every address and range list is referred to by at least a byte of the unit. */
 	uint64_t most = 16 * (contents[INFO].size + contents[RANGE_LISTS].size) + 64 * KIB;
-	contents[ADDRESSES] = slice(elf_file_bytes(holder, ".debug_addr"),
-	                            die_number(skeleton, DW_AT_addr_base) +
-	                                    die_number(skeleton, DW_AT_GNU_addr_base),
-	                            most);
-	contents[RANGES] = slice(elf_file_bytes(holder, ".debug_ranges"),
-	                         die_number(skeleton, DW_AT_GNU_ranges_base), most);
+	contents[ADDRESSES] = bytes_slice(elf_file_bytes(holder, ".debug_addr"),
+	                                  die_number(skeleton, DW_AT_addr_base) +
+	                                          die_number(skeleton, DW_AT_GNU_addr_base),
+	                                  most);
+	contents[RANGES] = bytes_slice(elf_file_bytes(holder, ".debug_ranges"),
+	                               die_number(skeleton, DW_AT_GNU_ranges_base), most);
 
 	struct split_unit *split = NEW(struct split_unit);
 	/* The mapping outlives the descriptor, of which thousands of units would run out. */

@@ -2,6 +2,7 @@
 
 #include "ptop/base/file.h"
 #include "ptop/base/text.h"
+#include "ptop/image/elf_file.h"
 #include "ptop/symbol/demangle.h"
 
 #include <stdio.h>

@@ -1,6 +1,7 @@
 /* The extent of each function in a stripped file, from .eh_frame. libdw gives the rule for an
  * address, but not the bounds of the entry that it came from. */
-#include "ptop/image/cursor.h"
+#include "ptop/base/cursor.h"
+#include "ptop/image/elf_file.h"
 #include "ptop/symbol/symbol_table.h"
 
 #include <dwarf.h>

@@ -47,11 +47,6 @@ static bool follows_frame_setup(struct rules *rules, const struct architecture *
 	       rules_find(rules, architecture, elf_addr)->cfa_register == architecture->fp;
 }
 
-static bool starts_with(struct bytes code, const char *pattern, size_t size)
-{
-	return code.size >= size && memcmp(code.start, pattern, size) == 0;
-}
-
 static uint64_t signal_context(Elf *elf, unsigned word_size, uint64_t elf_addr)
 {
 	static const struct {
@@ -65,7 +60,7 @@ static uint64_t signal_context(Elf *elf, unsigned word_size, uint64_t elf_addr)
 	struct bytes code = elf_file_bytes_at(elf, elf_addr);
 	for (size_t i = 0; i < LENGTH(returns); i++)
 		if (returns[i].word_size == word_size &&
-		    starts_with(code, returns[i].code, returns[i].size))
+		    bytes_start_with(code, returns[i].code, returns[i].size))
 			return returns[i].context_offset;
 	return 0;
 }
@@ -75,7 +70,8 @@ static bool starts_thread(Elf *elf, uint64_t return_elf_addr)
 	/* An indirect call, whose result goes straight to exit or pthread_exit. */
 	struct bytes code = elf_file_bytes_at(elf, return_elf_addr);
 	uint64_t callee;
-	return (starts_with(code, "\x89\xc7\xe8", 3) || starts_with(code, "\x48\x89\xc7\xe8", 4)) &&
+	return (bytes_start_with(code, "\x89\xc7\xe8", 3) ||
+	        bytes_start_with(code, "\x48\x89\xc7\xe8", 4)) &&
 	       follows_call(elf, return_elf_addr, &callee) && !callee;
 }
 
@@ -85,9 +81,9 @@ static bool follows_clone(Elf *elf, uint64_t elf_addr)
 	static const char before[] = "\x0f\x05\x48\x85\xc0\x7c", after[] = "\x74\x01\xc3";
 	const size_t span = sizeof before + sizeof after - 1;
 	for (uint64_t start = elf_addr; elf_addr - start < span; start--)
-		if (starts_with(elf_file_bytes_at(elf, start), before, sizeof before - 1))
-			return starts_with(elf_file_bytes_at(elf, start + sizeof before), after,
-			                   sizeof after - 1);
+		if (bytes_start_with(elf_file_bytes_at(elf, start), before, sizeof before - 1))
+			return bytes_start_with(elf_file_bytes_at(elf, start + sizeof before),
+			                        after, sizeof after - 1);
 	return false;
 }
 

@@ -2,8 +2,8 @@
  * the whole of one takes many times the memory of the snapshot that it becomes. */
 #pragma once
 
+#include "ptop/base/cursor.h"
 #include "ptop/base/memory.h"
-#include "ptop/image/cursor.h"
 
 struct wire {
 	ARRAY(uint8_t) bytes;

@@ -1,7 +1,7 @@
 /* Fields of AArch64 instructions, for those who read a file's code. */
 #pragma once
 
-#include "ptop/image/cursor.h"
+#include "ptop/base/cursor.h"
 
 #define AARCH64_INSTRUCTION_SIZE 4
 #define AARCH64_SVC 0xd4000001 /* makes a system call */

@@ -5,10 +5,7 @@
 #include <gelf.h>
 #include <stdbool.h>
 
-struct bytes {
-	const uint8_t *start;
-	size_t size;
-};
+#include "ptop/base/cursor.h"
 
 struct build_id {
 	char hex[129]; /* empty when there is none */

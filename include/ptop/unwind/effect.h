@@ -1,7 +1,7 @@
 /* What an instruction does to the stack pointer, and where it goes on. */
 #pragma once
 
-#include "ptop/image/cursor.h"
+#include "ptop/base/cursor.h"
 
 enum effect_kind {
 	EFFECT_NONE,

@@ -1,7 +1,7 @@
 /* Splits x86 code into instructions, far enough to follow what they do to the stack pointer. */
 #pragma once
 
-#include "ptop/image/cursor.h"
+#include "ptop/base/cursor.h"
 
 #define TWO_BYTE_OPCODE 0x100 /* added to those that follow 0F */
 

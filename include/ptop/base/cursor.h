@@ -1,9 +1,14 @@
 /* Reads little-endian numbers from untrusted bytes. Past the end it yields zeroes and says so. */
 #pragma once
 
-#include "ptop/image/elf_file.h"
-
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
+
+struct bytes {
+	const uint8_t *start;
+	size_t size;
+};
 
 struct cursor {
 	const uint8_t *at;
@@ -74,4 +79,16 @@ static inline const char *bytes_string(struct bytes bytes, uint64_t offset)
 {
 	struct cursor cursor = cursor_at(bytes, offset);
 	return cursor_string(&cursor);
+}
+
+/* As much of `size` bytes as there is from an offset on. */
+static inline struct bytes bytes_slice(struct bytes bytes, uint64_t offset, uint64_t size)
+{
+	struct cursor cursor = cursor_at(bytes, offset);
+	return cursor_take(&cursor, size < cursor.left ? size : cursor.left);
+}
+
+static inline bool bytes_start_with(struct bytes bytes, const char *prefix, size_t size)
+{
+	return bytes.size >= size && memcmp(bytes.start, prefix, size) == 0;
 }
