@@ -34,16 +34,12 @@ static bool is_folded(const struct symbol_table *table, struct symbol symbol)
 	const struct symbol *aliases;
 	uint32_t count;
 	symbol_table_aliases(table, &symbol, &aliases, &count);
-	struct demangled own = demangle(symbol.name, 0);
+	AUTO_DEMANGLED struct demangled own = demangle(symbol.name, 0);
 	bool folded = false;
 	for (uint32_t i = 0; i < count; i++) {
-		struct demangled alias = demangle(aliases[i].name, 0);
+		AUTO_DEMANGLED struct demangled alias = demangle(aliases[i].name, 0);
 		folded |= !strstr(alias.name, own.name) && !strstr(own.name, alias.name);
-		free(alias.name);
-		free(alias.signature);
 	}
-	free(own.name);
-	free(own.signature);
 	return folded;
 }
 

@@ -64,11 +64,9 @@ uint32_t import_named_function(struct import *import, const char *name, uint32_t
 	struct function function = {.module = module, .file = NONE, .inlined = inlined};
 	/* Other names stay whole: in Go or Python, ".cold" and "@" are no compiler's marks. */
 	if (text_starts_with(name, "_Z") || text_starts_with(name, "_R")) {
-		struct demangled demangled = demangle(name, 0);
+		AUTO_DEMANGLED struct demangled demangled = demangle(name, 0);
 		function.name = namebook_text(book, demangled.name);
 		function.signature = namebook_text(book, demangled.signature);
-		free(demangled.name);
-		free(demangled.signature);
 	} else {
 		function.name = function.signature = namebook_text(book, name);
 	}

@@ -132,3 +132,9 @@ struct demangled demangle(const char *symbol, unsigned languages)
 	return (struct demangled){demangle_as(symbol, languages, 0),
 	                          demangle_as(symbol, languages, DMGL_PARAMS)};
 }
+
+void demangled_deinit(struct demangled *demangled)
+{
+	free(demangled->name);
+	free(demangled->signature);
+}

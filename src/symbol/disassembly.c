@@ -75,14 +75,12 @@ static char *name_target(struct decoder *decoder, uint64_t target, uint64_t own_
 
 	const struct symbol *aliases;
 	uint32_t count;
-	struct demangled names = demangle(
+	AUTO_DEMANGLED struct demangled names = demangle(
 	        symbol_table_aliases(&decoder->reader.table, &symbol, &aliases, &count)->name,
 	        decoder->reader.table.languages);
 	char *name = target == symbol.elf_addr ? string_format("<%s>", names.name)
 	                                       : string_format("<%s+%" PRIx64 ">", names.name,
 	                                                       target - symbol.elf_addr);
-	free(names.name);
-	free(names.signature);
 	return name;
 }
 

@@ -46,7 +46,7 @@ static uint32_t add_function(struct namebook *book, struct function function)
 /* Clones, and variants of a constructor, have different symbols but one signature. */
 static uint32_t intern_demangled(struct namebook *book, struct function_spelling spelling)
 {
-	struct demangled demangled = demangle(spelling.symbol, spelling.languages);
+	AUTO_DEMANGLED struct demangled demangled = demangle(spelling.symbol, spelling.languages);
 	spelling.symbol = function_text(book, demangled.signature);
 	const void *identity = pool_bytes(&book->identities, &spelling, sizeof spelling);
 	if (pool_number(identity) == book->identified.count) {
@@ -59,8 +59,6 @@ static uint32_t intern_demangled(struct namebook *book, struct function_spelling
 		};
 		ARRAY_PUSH(book->identified, {identity, add_function(book, function)});
 	}
-	free(demangled.name);
-	free(demangled.signature);
 	return book->identified.items[pool_number(identity)].function;
 }
 

@@ -177,14 +177,12 @@ static void note_aliases(struct resolver *resolver, uint32_t function, const str
 	AUTO_FREE char *note = string_copy("The same code is also named");
 	uint32_t shown = 0;
 	for (uint32_t i = 0; i < count && shown < MAX_ALIASES_SHOWN; i++) {
-		struct demangled alias = demangle(aliases[i].name, 0);
+		AUTO_DEMANGLED struct demangled alias = demangle(aliases[i].name, 0);
 		bool is_internal = alias.name[0] == '_' && strstr(alias.name, own);
 		if (!is_internal && strcmp(alias.name, own) != 0) {
 			AUTO_FREE char *start = note;
 			note = string_format("%s%s %s", start, shown++ ? "," : "", alias.name);
 		}
-		free(alias.name);
-		free(alias.signature);
 	}
 	namebook_set_note(&resolver->book, function, shown ? note : NULL);
 }

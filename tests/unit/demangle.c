@@ -9,10 +9,8 @@
 
 static void assert_name(const char *symbol, unsigned languages, const char *name)
 {
-	struct demangled demangled = demangle(symbol, languages);
+	AUTO_DEMANGLED struct demangled demangled = demangle(symbol, languages);
 	assert_string_equal(demangled.name, name);
-	free(demangled.name);
-	free(demangled.signature);
 }
 
 TEST(c_names_stay_as_they_are)
@@ -50,12 +48,10 @@ TEST(exponential_name_is_cut_short)
 	char symbol[1024] = "_Z1f1PIiiE";
 	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWX"; *digit; digit++)
 		sprintf(symbol + strlen(symbol), "S_IS%c_S%c_E", *digit, *digit);
-	struct demangled demangled = demangle(symbol, 0);
+	AUTO_DEMANGLED struct demangled demangled = demangle(symbol, 0);
 	assert_string_equal(demangled.name, "f");
 	assert_true(text_starts_with(demangled.signature, "f(P<int, int>, P<P<int, int>, "));
 	assert_in_range(strlen(demangled.signature), 4000, 4200);
-	free(demangled.name);
-	free(demangled.signature);
 }
 
 int main(void)

@@ -15,7 +15,9 @@ struct demangled {
 	char *signature; /* with them, where the symbol has them */
 };
 
-/* Both strings are clean text, and the caller's to free. */
+/* Both strings are clean text. */
 struct demangled demangle(const char *symbol, unsigned languages);
+void demangled_deinit(struct demangled *demangled);
+#define AUTO_DEMANGLED __attribute__((cleanup(demangled_deinit)))
 /* The length of a symbol without its version, and without what marks it as a compiler's clone. */
 size_t symbol_base_length(const char *symbol);
