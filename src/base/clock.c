@@ -9,12 +9,22 @@ int64_t clock_read_ns(clockid_t clock)
 	struct timespec time;
 	if (clock_gettime(clock, &time) < 0)
 		return -1;
-	return time.tv_sec * SECOND + time.tv_nsec;
+	return ns_from_timespec(time);
 }
 
 int64_t now_ns(void)
 {
 	return clock_read_ns(CLOCK_MONOTONIC);
+}
+
+int64_t own_cpu_ns(void)
+{
+	return clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+int64_t ns_from_timespec(struct timespec time)
+{
+	return time.tv_sec * SECOND + time.tv_nsec;
 }
 
 struct timespec timespec_from_ns(int64_t ns)

@@ -75,9 +75,7 @@ const struct origin *image_set_origin(struct image_set *set, struct origin origi
 static int64_t modified_ns(int descriptor)
 {
 	struct stat status;
-	return fstat(descriptor, &status) < 0
-	               ? 0
-	               : status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+	return fstat(descriptor, &status) < 0 ? 0 : ns_from_timespec(status.st_mtim);
 }
 
 static int64_t file_size(int descriptor)

@@ -28,8 +28,8 @@ int64_t calibration_run(void)
 {
 	void (*volatile pass)(void) = calibration_landmark;
 	pass(); /* the first hit sets things up */
-	int64_t start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t start_ns = own_cpu_ns();
 	for (int i = 1; i < CALIBRATION_HITS; i++)
 		pass();
-	return MAX((clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / (CALIBRATION_HITS - 1), 1);
+	return MAX((own_cpu_ns() - start_ns) / (CALIBRATION_HITS - 1), 1);
 }

@@ -262,15 +262,14 @@ void perf_solo_review(struct perf_solo *solo, int64_t now)
 {
 	if (now < solo->next_change_ns)
 		return;
-	int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t start_cpu_ns = own_cpu_ns();
 	if (solo->has_begun)
 		look_for_wakers(solo, now);
 	drop_spent_rings(solo);
 	if (update_uses(solo, now) || !solo->has_begun)
 		hand_out_rings(solo);
 	if (solo->has_begun)
-		solo->next_change_ns =
-		        now + REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
+		solo->next_change_ns = now + REST_PER_WORK * (own_cpu_ns() - start_cpu_ns);
 	solo->has_begun = true;
 }
 

@@ -116,9 +116,9 @@ static void begin_watch(struct probe *probe, int64_t now)
 
 static void end_watch(struct probe *probe)
 {
-	int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), now = now_ns();
+	int64_t start_cpu_ns = own_cpu_ns(), now = now_ns();
 	struct observation seen = placements_take(probe);
-	spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns;
+	int64_t spent_ns = own_cpu_ns() - start_cpu_ns;
 	meter_end_watch(&probe->meter, seen, probe_set_availability(probe->set),
 	                spent_ns + probe->effort_ns, &probe->set->sampling->random, now);
 	probe->read_ns = now;

@@ -73,14 +73,14 @@ static int64_t next_settlement_ns(const struct shift *shift, int64_t spent_ns, i
 /* Returns when to settle again. */
 static int64_t settle(struct shift *shift, int64_t now)
 {
-	int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t start_cpu_ns = own_cpu_ns();
 	/* A thread not yet found would be written off as short-lived, and later counted again. */
 	if (shift->sampling.tracer->stops_all)
 		target_scan(shift->sampling.target);
 	probe_set_review(shift->sampling.probes);
 	ledger_settle(&shift->sampling.ledger, false);
 	publish(shift, now);
-	return next_settlement_ns(shift, clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns, now);
+	return next_settlement_ns(shift, own_cpu_ns() - start_cpu_ns, now);
 }
 
 /* Returns when something is next due. */

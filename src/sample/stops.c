@@ -202,14 +202,14 @@ int64_t stops_tick(struct sampling *sampling, int64_t now)
 	if (now < tracer->clock.next_ns)
 		return tracer->clock.next_ns;
 
-	int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t start_cpu_ns = own_cpu_ns();
 	if (tracer->stops_all) {
 		EACH_PROCESS (process, sampling->target)
 			process_read_times(sampling->target, process, false);
 	}
 	int64_t period_ns = stop_period_ns(sampling);
 	uint32_t visited = visit_threads(sampling, MAX(tracer->clock.period_ns, period_ns), now);
-	spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns;
+	int64_t spent_ns = own_cpu_ns() - start_cpu_ns;
 	return jitter_advance(&tracer->clock, &sampling->random,
 	                      visited ? period_ns : MAX(period_ns, IDLE_TICK_NS), spent_ns, now);
 }

@@ -193,7 +193,7 @@ int64_t waits_tick(struct waits *waits, struct sampling *sampling, int64_t now)
 	if (now < waits->clock.next_ns)
 		return waits->clock.next_ns;
 
-	int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t start_cpu_ns = own_cpu_ns();
 	EACH_PROCESS (process, sampling->target)
 		process_read_times(sampling->target, process, false);
 
@@ -207,7 +207,7 @@ int64_t waits_tick(struct waits *waits, struct sampling *sampling, int64_t now)
 	uint32_t watched =
 	        visit_threads(sampling, MAX(waits->clock.period_ns, period_ns), flushing, now);
 
-	spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns;
+	int64_t spent_ns = own_cpu_ns() - start_cpu_ns;
 	return jitter_advance(&waits->clock, &sampling->random,
 	                      watched ? period_ns : MAX(period_ns, IDLE_TICK_NS), spent_ns, now);
 }

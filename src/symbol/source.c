@@ -111,8 +111,7 @@ void source_load(struct source *source, const char *path, const struct module *m
 		return;
 	}
 	source->newer =
-	        module->modified_ns &&
-	        status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec > module->modified_ns;
+	        module->modified_ns && ns_from_timespec(status.st_mtim) > module->modified_ns;
 	split_lines(source, text, size);
 }
 

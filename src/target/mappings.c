@@ -129,7 +129,7 @@ static int keep_if_mapped(int descriptor, const struct mapped_range *range)
 	struct stat status;
 	if (descriptor >= 0 && fstat(descriptor, &status) == 0 && status.st_ino == range->inode) {
 		/* A file made since the mapping may have been given the same inode number. */
-		int64_t changed_ns = status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+		int64_t changed_ns = ns_from_timespec(status.st_mtim);
 		if (!range->mapped_at_ns || changed_ns <= range->mapped_at_ns ||
 		    changed_ns > clock_read_ns(CLOCK_REALTIME))
 			return descriptor;

@@ -95,14 +95,13 @@ static void scan_process(struct target *target, struct process *process, int64_t
 
 void target_scan(struct target *target)
 {
-	int64_t start_ns = now_ns(), spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t start_ns = now_ns(), start_cpu_ns = own_cpu_ns();
 	if (target->keeper)
 		add_children(target, target->keeper, &(struct pid_list){{&target->keeper, 1, 1}});
 	for (struct process *process = target->processes; process; process = process->hh.next)
 		scan_process(target, process, start_ns);
 	target->scanned_at_ns = start_ns;
-	target->next_scan_ns =
-	        start_ns + REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
+	target->next_scan_ns = start_ns + REST_PER_WORK * (own_cpu_ns() - start_cpu_ns);
 }
 
 void target_scan_if_due(struct target *target, int64_t now)
@@ -185,10 +184,9 @@ bool process_read_times(struct target *target, struct process *process, bool tho
 	int64_t threads_ns = read_threads(target, process, now, true);
 	if (thorough ||
 	    (cpu_ns > threads_ns + process->ended_threads_ns && now >= process->next_sweep_ns)) {
-		int64_t spent_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+		int64_t start_cpu_ns = own_cpu_ns();
 		process->ended_threads_ns = cpu_ns - read_threads(target, process, now, false);
-		process->next_sweep_ns =
-		        now + REST_PER_WORK * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - spent_ns);
+		process->next_sweep_ns = now + REST_PER_WORK * (own_cpu_ns() - start_cpu_ns);
 	}
 	return true;
 }
