@@ -250,7 +250,7 @@ static bool has_unknown_filter(const struct sampling *sampling, const char *stat
 
 bool caution_may_inject(const struct sampling *sampling, const struct thread *thread)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", thread->tid);
+	AUTO_FREE char *status = procfs_status(thread->tid);
 	return !has_unknown_filter(sampling, status);
 }
 

@@ -1,7 +1,6 @@
 #include "ptop/sample/follow.h"
 
 #include "ptop/base/clock.h"
-#include "ptop/base/file.h"
 #include "ptop/sample/caution.h"
 #include "ptop/sample/debug_registers.h"
 #include "ptop/sample/probe_set.h"
@@ -197,7 +196,7 @@ bool follow_keeps_waiting(struct sampling *sampling, struct thread *thread)
 
 static struct thread *add_thread(struct target *target, pid_t tid)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	AUTO_FREE char *status = procfs_status(tid);
 	pid_t pid = (pid_t)procfs_number(status, "Tgid", 10);
 	if (!pid)
 		return NULL;
@@ -291,7 +290,7 @@ bool follow_prompt_clearing(struct sampling *sampling, int64_t waited_ns)
  * action, which is to die. */
 static bool would_lose_trap_action(const struct thread *thread)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", thread->tid);
+	AUTO_FREE char *status = procfs_status(thread->tid);
 	uint64_t caught = procfs_number(status, "SigCgt", 16);
 	uint64_t blocked = procfs_number(status, "SigBlk", 16);
 	return ((caught & blocked) | procfs_number(status, "SigIgn", 16)) >> (SIGTRAP - 1) & 1;

@@ -1,6 +1,5 @@
 /* Reads what the kernel has charged to the target, its ended processes included. */
 #include "ptop/base/clock.h"
-#include "ptop/base/file.h"
 #include "ptop/sample/ledger_books.h"
 #include "ptop/target/scan.h"
 
@@ -82,9 +81,8 @@ static bool is_inherited(const struct ledger *ledger, struct deaths *deaths, pid
 		return false;
 	uint32_t index = interner_add(&deaths->parents, (uint32_t)parent);
 	if (index == deaths->parents_wait.count) {
-		AUTO_FREE char *status = file_read_text("/proc/%d/status", parent);
-		ARRAY_PUSH(deaths->parents_wait,
-		           !(procfs_number(status, "SigIgn", 16) >> (SIGCHLD - 1) & 1));
+		AUTO_FREE char *status = procfs_status(parent);
+		ARRAY_PUSH(deaths->parents_wait, !procfs_lists_signal(status, "SigIgn", SIGCHLD));
 	}
 	return deaths->parents_wait.items[index];
 }

@@ -1,7 +1,5 @@
 #include "ptop/sample/refusal.h"
 
-#include "ptop/base/file.h"
-
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -51,7 +49,7 @@ bool refusal_explain_perf(struct failure *why, const struct target *target)
 		return false;
 
 	pid_t tid = target->processes ? process_live_tid(target->processes) : getpid();
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	AUTO_FREE char *status = procfs_status(tid);
 	long level = procfs_setting("perf_event_paranoid", 2);
 	if (blame_owner(why, tid, status))
 		return false;
@@ -63,7 +61,7 @@ bool refusal_explain_perf(struct failure *why, const struct target *target)
 
 static pid_t process_of(pid_t tid)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	AUTO_FREE char *status = procfs_status(tid);
 	return status ? (pid_t)procfs_number(status, "Tgid", 10) : tid;
 }
 
@@ -71,7 +69,7 @@ bool refusal_explain_ptrace(struct failure *why, pid_t tid)
 {
 	if (why->error != EPERM)
 		return false;
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	AUTO_FREE char *status = procfs_status(tid);
 	pid_t tracer = (pid_t)procfs_number(status, "TracerPid", 10);
 	long scope = procfs_setting("yama/ptrace_scope", 0);
 	if (tracer) {

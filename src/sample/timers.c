@@ -235,7 +235,7 @@ bool timers_prompt_deletion(struct sampling *sampling, int64_t waited_ns)
 	EACH_PROCESS (process, sampling->target) {
 		struct task_stat stat;
 		if (!timers_of(process)->made.count || !procfs_stat(process->pid, 0, &stat) ||
-		    (stat.state == 'Z' && stat.thread_count <= 1))
+		    task_stat_is_of_ended_process(&stat))
 			continue;
 		prompt_process(sampling->tracer, process, waited_ns);
 		left = true;

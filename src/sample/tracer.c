@@ -1,7 +1,6 @@
 #include "ptop/sample/tracer.h"
 
 #include "ptop/base/clock.h"
-#include "ptop/base/file.h"
 #include "ptop/base/seccomp.h"
 #include "ptop/base/thread.h"
 #include "ptop/sample/caution.h"
@@ -180,10 +179,10 @@ static void handle_interrupt(struct sampling *sampling, struct thread *thread,
 
 static bool ignores(const struct thread *thread, int signal)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", thread->tid);
-	if (procfs_number(status, "SigCgt", 16) >> (signal - 1) & 1)
+	AUTO_FREE char *status = procfs_status(thread->tid);
+	if (procfs_lists_signal(status, "SigCgt", signal))
 		return false;
-	return procfs_number(status, "SigIgn", 16) >> (signal - 1) & 1 || signal == SIGCHLD ||
+	return procfs_lists_signal(status, "SigIgn", signal) || signal == SIGCHLD ||
 	       signal == SIGURG || signal == SIGWINCH || signal == SIGCONT;
 }
 

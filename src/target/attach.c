@@ -1,21 +1,14 @@
 #include "ptop/target/attach.h"
 
-#include "ptop/base/file.h"
 #include "ptop/base/text.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-/* A leader that ends before its threads is a zombie too. */
-static bool has_ended(const struct task_stat *stat)
-{
-	return stat->state == 'Z' && stat->thread_count <= 1;
-}
-
 static bool find_owner(pid_t id, const char *noun, pid_t *owner, struct failure *why)
 {
-	AUTO_FREE char *status = id > 0 ? file_read_text("/proc/%d/status", id) : NULL;
+	AUTO_FREE char *status = id > 0 ? procfs_status(id) : NULL;
 	*owner = (pid_t)procfs_number(status, "Tgid", 10);
 	if (!*owner) {
 		fail(why, 0, "there is no %s %d", noun, id);
@@ -26,7 +19,7 @@ static bool find_owner(pid_t id, const char *noun, pid_t *owner, struct failure 
 		return fail(why, 0, "process %d is this ptop", id);
 
 	struct task_stat stat;
-	if (procfs_stat(*owner, 0, &stat) && has_ended(&stat)) {
+	if (procfs_stat(*owner, 0, &stat) && task_stat_is_of_ended_process(&stat)) {
 		fail(why, 0, "process %d has already ended", id);
 		return suggest(why, "let ptop start the program: ptop -- COMMAND");
 	}
@@ -58,7 +51,8 @@ static bool add_named(const char *name, struct pid_list *found, struct failure *
 	procfs_list_processes(&all);
 	ARRAY_EACH (pid, all.pids) {
 		struct task_stat stat;
-		if (*pid == getpid() || !procfs_stat(*pid, 0, &stat) || has_ended(&stat) ||
+		if (*pid == getpid() || !procfs_stat(*pid, 0, &stat) ||
+		    task_stat_is_of_ended_process(&stat) ||
 		    strncmp(stat.name, name, TASK_NAME_SIZE - 1) != 0)
 			continue;
 		text_append(listed, sizeof listed, "%s%d", found->pids.count ? "," : "", *pid);

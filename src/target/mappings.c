@@ -23,7 +23,7 @@
 static bool read_origin(struct target *target, struct process *process)
 {
 	pid_t tid = process_live_tid(process);
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	AUTO_FREE char *status = procfs_status(tid);
 	AUTO_FREE char *root = string_format("/proc/%d/root", tid);
 	struct origin origin = {.root = status ? open(root, O_PATH | O_CLOEXEC) : -1};
 	if (origin.root < 0)

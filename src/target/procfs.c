@@ -105,6 +105,16 @@ bool procfs_call(pid_t pid, pid_t tid, struct task_call *call)
 	return true;
 }
 
+bool task_stat_is_of_ended_process(const struct task_stat *stat)
+{
+	return stat->state == 'Z' && stat->thread_count <= 1;
+}
+
+char *procfs_status(pid_t tid)
+{
+	return file_read_text("/proc/%d/status", tid);
+}
+
 const char *procfs_field(const char *text, const char *key)
 {
 	size_t length = strlen(key);
@@ -119,6 +129,11 @@ uint64_t procfs_number(const char *text, const char *key, int base)
 	return strtoull(procfs_field(text, key), NULL, base);
 }
 
+bool procfs_lists_signal(const char *status, const char *key, int signal)
+{
+	return procfs_number(status, key, 16) >> (signal - 1) & 1;
+}
+
 unsigned long procfs_column(const char *line, unsigned wanted, unsigned *count)
 {
 	unsigned long value = 0;
@@ -131,7 +146,7 @@ unsigned long procfs_column(const char *line, unsigned wanted, unsigned *count)
 
 pid_t procfs_inner_id(pid_t tid)
 {
-	AUTO_FREE char *status = file_read_text("/proc/%d/status", tid);
+	AUTO_FREE char *status = procfs_status(tid);
 	unsigned count;
 	pid_t inner = (pid_t)procfs_column(procfs_field(status, "NSpid"), UINT_MAX - 1, &count);
 	return count ? inner : tid;

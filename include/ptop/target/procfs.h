@@ -21,6 +21,8 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat);
 
 /* Whether the task is a zombie, or gone. */
 bool procfs_has_ended(pid_t tid);
+/* A leader that ends before its threads is a zombie too, but its process lives. */
+bool task_stat_is_of_ended_process(const struct task_stat *stat);
 
 struct task_times {
 	int64_t cpu_ns;    /* at most a clock tick old */
@@ -41,9 +43,11 @@ struct task_call {
 
 bool procfs_call(pid_t pid, pid_t tid, struct task_call *call);
 
+char *procfs_status(pid_t tid); /* to be freed; NULL when the task is gone */
 /* The text after "KEY:" in a file such as status or io, or "". Accepts NULL text. */
 const char *procfs_field(const char *text, const char *key);
 uint64_t procfs_number(const char *text, const char *key, int base);
+bool procfs_lists_signal(const char *status, const char *key, int signal);
 
 /* The number in a column of a line of numbers, or the last one; *count says how many were read. */
 unsigned long procfs_column(const char *line, unsigned wanted, unsigned *count);
