@@ -10,8 +10,7 @@ static uint32_t number_mask(const struct interner *interner)
 	return (uint32_t)((UINT64_C(1) << interner->slot_bits) - 1);
 }
 
-/* The bits of a slot that no number needs hold more of the hash, which spares most looks at keys.
- */
+/* The bits of a slot that no number needs hold more of the hash, sparing most looks at keys. */
 static uint32_t tag_of(const struct interner *interner, uint64_t key)
 {
 	return (uint32_t)(hash_of(key) >> 32 << interner->slot_bits);

@@ -57,8 +57,7 @@ static uint32_t add_child(struct builder *builder, uint32_t parent, uint32_t fun
 	return tree->nodes.count - 1;
 }
 
-/* Where a function leads from a node: back up to `above`, where it already stands, or to a child.
- */
+/* Where a function leads from a node: up to `above`, where it already stands, or to a child. */
 static uint32_t follow(struct builder *builder, uint32_t from, uint32_t function, uint32_t above)
 {
 	if (above) {
@@ -180,8 +179,7 @@ struct call_tree call_tree_bottom_up(const struct window *window)
 			                    .items[window->counts->nodes.items[i].location]
 			                    .frame_count});
 
-	/* All climb one level at a time, so that a branch's weight is known before it is followed.
-	 */
+	/* All climb one level at a time, so a branch's weight is known before it is followed. */
 	while (climbers.count) {
 		uint32_t kept = 0;
 		ARRAY_EACH (climber, climbers)

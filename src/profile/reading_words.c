@@ -22,8 +22,7 @@ char *reading_title(const struct reading *reading, int width)
 const char *reading_absence(bool is_final)
 {
 	return is_final ? "not found in any code that was loaded; check the spelling, and build "
-	                  "with "
-	                  "-g for lines and inlined functions"
+	                  "with -g for lines and inlined functions"
 	                : "not found so far; it will be counted if a library or a child brings it";
 }
 
@@ -104,12 +103,12 @@ char *reading_brief(const struct reading *reading, const struct run_info *run, b
 struct class_range call_times_range(const struct call_times *times)
 {
 	struct class_range range = {0};
-	for (unsigned class = 0; class < DURATION_CLASSES; class ++) {
-		if (!times->classes[class])
+	for (unsigned index = 0; index < DURATION_CLASSES; index++) {
+		if (!times->classes[index])
 			continue;
-		range.first = range.end ? range.first : class;
-		range.end = class + 1;
-		range.most = MAX(range.most, times->classes[class]);
+		range.first = range.end ? range.first : index;
+		range.end = index + 1;
+		range.most = MAX(range.most, times->classes[index]);
 	}
 	return range;
 }

@@ -204,8 +204,7 @@ void thinning_enforce_limits(struct profile *profile)
 
 	double light = 2 * typical_weight(profile);
 	for (int round = 0; round < MAX_ROUNDS && exceeds(profile, 0.75); round++) {
-		/* Only stacks of one thread and slice pair up, so many threads can block the way.
-		 */
+		/* Only stacks of one thread and slice pair up, so a crowd can block the way. */
 		if (count_thread_runs(profile) > profile->limits.entries / 2)
 			pool_light_threads(profile, profile->threads.count / 2);
 		else

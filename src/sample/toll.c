@@ -32,8 +32,7 @@ void toll_add(struct toll *toll, int64_t cost_ns)
 	toll->unseen_ns += cost_ns;
 }
 
-/* In the kernel, or after a uprobe, a trap may already have moved the thread past its instruction.
- */
+/* In the kernel, or after a uprobe, a trap may have moved the thread past its instruction. */
 static bool is_at_site(const struct toll *toll, const struct stack *stack)
 {
 	const struct address *frame = stack->frames.items, *end = frame + stack->frames.count;

@@ -275,8 +275,7 @@ static void handle_event(struct sampling *sampling, const struct trace_event *ev
 {
 	struct thread *thread = find_thread(sampling, event);
 	struct stopped stopped;
-	/* A thread whose exec has changed its number refuses requests until the stop is consumed.
-	 */
+	/* A thread whose exec changed its number refuses requests until the stop is consumed. */
 	if (event->kind == TRACE_EXEC)
 		trace_consume(event->tid);
 	if (event->kind == TRACE_ENDED) {

@@ -20,8 +20,7 @@ void disassembly_deinit(struct disassembly *disassembly)
 #define MAX_SYMBOLS 16
 #define MAX_SYMBOL_SIZE (4 * MIB)
 
-/* Loaded on demand: relocating its tables would cost every start more than the first screen does.
- */
+/* Loaded on demand: relocating its tables would cost each start more than the first screen. */
 #define LOOK_UP(name) ((__typeof__(name) *)dlsym(decoder->library, #name))
 
 static bool x86_branches(const char *mnemonic)

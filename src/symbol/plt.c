@@ -96,8 +96,7 @@ static void add_x86_entries(struct symbol_table *table, const struct slots *slot
 	}
 }
 
-/* Branch protection adds a landing pad before an entry's four instructions, or a check among them.
- */
+/* Branch protection adds a landing pad before an entry's instructions, or a check among them. */
 static void add_aarch64_entries(struct symbol_table *table, const struct slots *slots, Elf *elf,
                                 const char *name)
 {

@@ -26,8 +26,7 @@ static bool is_function(Elf *elf, const GElf_Sym *symbol, const char *name)
 	GElf_Shdr section;
 	if (symbol->st_shndx == SHN_UNDEF || symbol->st_value == 0)
 		return false;
-	/* Of local labels in assembly, only the likes of the dynamic linker's _start are functions.
-	 */
+	/* Of local labels in assembly, only the likes of the loader's _start are functions. */
 	if (type == STT_NOTYPE && (GELF_ST_BIND(symbol->st_info) == STB_GLOBAL || name[0] == '_'))
 		return gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) &&
 		       section.sh_flags & SHF_EXECINSTR &&

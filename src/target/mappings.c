@@ -47,8 +47,7 @@ static const struct origin *likely_origin(struct target *target, const struct pr
 	return process->origin || !parent ? process->origin : parent->origin;
 }
 
-/* Who an ended process was is not known, so the paths in its file get the rights of their author.
- */
+/* Who an ended process was is not known, so the paths in its file get their author's rights. */
 static const struct origin *owner_origin(struct target *target, const struct origin *likely,
                                          int descriptor)
 {
@@ -290,8 +289,7 @@ void mappings_read(struct target *target, struct process *process)
 
 bool mappings_reread(struct target *target, struct process *process, int64_t now)
 {
-	/* A short map is cheap to read, and may have been read while the program was still loading.
-	 */
+	/* A short map is cheap to read, and may have been read while the program was loading. */
 	if (now - process->map_read_at_ns < REREAD_NS && process->map.mappings.count > SHORT_MAP)
 		return false;
 	mappings_read(target, process);

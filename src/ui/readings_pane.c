@@ -65,8 +65,8 @@ static void draw_histogram(struct pen *pen, const struct call_times *times)
 		return;
 	pen_print(pen, STYLE_DIM, "   %s ",
 	          figure_duration((double)call_times_class_start_ns(times, range.first)).text);
-	for (unsigned class = range.first; class < range.end; class ++)
-		pen_level(pen, STYLE_ACCENT, (double)times->classes[class] / (double)range.most);
+	for (unsigned index = range.first; index < range.end; index++)
+		pen_level(pen, STYLE_ACCENT, (double)times->classes[index] / (double)range.most);
 	pen_print(pen, STYLE_DIM, " %s", figure_duration(exp2(range.end)).text);
 }
 

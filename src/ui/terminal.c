@@ -98,8 +98,7 @@ struct terminal *terminal_open(int descriptor, bool utf8, bool mouse)
 		mouseinterval(0);
 	}
 	choose_looks(terminal);
-	/* Until it has been left once, ncurses writes at every move, and a frame arrives in pieces.
-	 */
+	/* Until it has been left once, ncurses writes at every move, so a frame comes in pieces. */
 	endwin();
 	refresh();
 	snprintf(terminal->leaving, sizeof terminal->leaving, "%s%s%s%s%s",

@@ -148,8 +148,7 @@ static bool step_frame_pointer(struct walk *walk)
 	registers_set(&walk->registers, architecture->fp, caller_fp);
 	registers_set(&walk->registers, architecture->sp, fp + 2 * word);
 	registers_set(&walk->registers, architecture->pc, return_addr);
-	/* With a link register, the saved pair may lie anywhere in the frame: sp is only a bound.
-	 */
+	/* With a link register, the saved pair may lie anywhere in the frame: sp is a bound. */
 	if (architecture->link)
 		walk->registers.known &= ~REGISTER_BIT(architecture->sp);
 	return true;
@@ -374,8 +373,7 @@ static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)
 		uint64_t sp_before = *sp;
 		bool in_call = !walk->interrupted;
 		bool stepped = step(walk, mapping, rule, elf_addr);
-		/* A handler returns to the first byte of a function, and not to just after a call.
-		 */
+		/* A handler returns to the first byte of a function, not to just after a call. */
 		ARRAY_LAST(stack->frames).elf_addr += in_call && walk->interrupted;
 		if (!stepped)
 			return walk->memory->missed ? UNWIND_OUT_OF_STACK : UNWIND_NO_RULE;

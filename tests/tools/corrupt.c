@@ -1,7 +1,6 @@
 /* corrupt PROGRAM VICTIM ROUNDS: damages VICTIM in a seeded way, then names and unwinds addresses
  * all over PROGRAM, ROUNDS times. VICTIM is PROGRAM or one of its debug files; a PROGRAM that ends
- * in .map is a perf map. A round that hangs ends in SIGALRM, and leaves VICTIM as it was damaged.
- */
+ * in .map is a perf map. A round that hangs ends in SIGALRM, and leaves VICTIM damaged. */
 #include "ptop/base/file.h"
 #include "ptop/base/text.h"
 #include "ptop/symbol/resolver.h"

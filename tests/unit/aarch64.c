@@ -128,8 +128,7 @@ static void store(uint64_t runtime_addr, uint64_t value)
 	words[(runtime_addr - BASE) / 8] = value;
 }
 
-/* Lays out the frames of SIGNING and BARE, and returns registers of which only sp and pc are known.
- */
+/* Lays out the frames of SIGNING and BARE, and returns registers with only sp and pc known. */
 static struct registers stop_at(uint64_t pc, uint64_t sp)
 {
 	memset(words, 0, sizeof words);

@@ -10,7 +10,7 @@
 /* Module numbers with a fixed meaning. The rest are mapped files and JIT areas. */
 enum {
 	MODULE_MARKERS, /* elf_addr is an enum marker */
-	MODULE_WAITS, /* elf_addr is the number of the x86-64 system call that a thread waits in */
+	MODULE_WAITS,   /* elf_addr is the wait_number of the call that a thread sleeps in */
 	MODULE_KERNEL,
 	MODULE_FIRST_MAPPED,
 };

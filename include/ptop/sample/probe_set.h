@@ -21,10 +21,9 @@ struct probe_set {
 	struct sampling *sampling;
 	ARRAY(struct probe *) list;
 	struct calibration calibrations[MECHANISMS];
-	bool is_exact;     /* probes never rest */
-	bool holds_launch; /* the tracer holds each new piece of the program until it has its probes
-	                    */
-	bool is_starting;  /* the launched program has run none of its own code */
+	bool is_exact;      /* probes never rest */
+	bool holds_launch;  /* the tracer holds new code until it has its probes */
+	bool is_starting;   /* the launched program has run none of its own code */
 	bool wants_shelter; /* the backend is to start again, under shelter_run */
 	int64_t published_ns, next_toll_ns;
 	int64_t cpu_ns, queued_ns; /* the target's, when last summed */

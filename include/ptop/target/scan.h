@@ -1,5 +1,4 @@
-/* Keeps a target up to date from /proc, at a cost that follows its busy threads, not its idle ones.
- */
+/* Keeps a target up to date from /proc, at a cost that follows only its busy threads. */
 #pragma once
 
 #include "ptop/target/target.h"

@@ -19,8 +19,7 @@ struct code_shapes {
 	/* In code that is never seen to return, whether this is musl's call to main or to a
 	 * thread's function. */
 	bool (*starts_thread)(Elf *elf, uint64_t return_elf_addr);
-	/* Whether it lies at a clone system call, where parent and child share code but no table.
-	 */
+	/* Whether it lies at a clone call, where parent and child share code but no table. */
 	bool (*follows_clone)(Elf *elf, uint64_t elf_addr);
 };
 
