@@ -221,7 +221,7 @@ struct snapshot *collector_take(struct collector *collector)
 	return atomic_exchange(&collector->published, NULL);
 }
 
-void collector_refresh_soon(struct collector *collector)
+static void refresh_soon(struct collector *collector)
 {
 	collector->hurried = true;
 	bell_ring(collector->bell);
@@ -230,13 +230,13 @@ void collector_refresh_soon(struct collector *collector)
 void collector_want_detail(struct collector *collector)
 {
 	if (!atomic_exchange(&collector->wants_detail, true))
-		collector_refresh_soon(collector);
+		refresh_soon(collector);
 }
 
 int64_t collector_divide(struct collector *collector)
 {
 	int64_t time_ns = sampler_elapsed_ns(collector->sampler);
 	collector->division_ns = time_ns;
-	collector_refresh_soon(collector);
+	refresh_soon(collector);
 	return time_ns;
 }

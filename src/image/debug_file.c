@@ -7,7 +7,6 @@
 #include <elfutils/libdwelf.h>
 #include <limits.h>
 #include <lzma.h>
-#include <stdio.h>
 #include <unistd.h>
 #include <zlib.h>
 

@@ -2,8 +2,6 @@
 
 #include "ptop/base/text.h"
 
-#include <string.h>
-
 struct shared_texts *shared_texts_create(void)
 {
 	struct shared_texts *texts = NEW(struct shared_texts);

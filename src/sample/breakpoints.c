@@ -5,7 +5,6 @@
 #include "ptop/base/seccomp.h"
 #include "ptop/sample/probe.h"
 #include "ptop/sample/refusal.h"
-#include "ptop/target/scan.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>

@@ -1,7 +1,6 @@
 #include "ptop/sample/caution.h"
 
 #include "ptop/base/clock.h"
-#include "ptop/base/cursor.h"
 #include "ptop/base/file.h"
 #include "ptop/sample/transfer.h"
 #include "ptop/target/mappings.h"

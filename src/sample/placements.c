@@ -1,6 +1,5 @@
 #include "ptop/sample/placements.h"
 
-#include "ptop/base/clock.h"
 #include "ptop/sample/probe_set.h"
 
 #include <errno.h>

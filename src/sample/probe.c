@@ -7,7 +7,6 @@
 #include "ptop/target/mappings.h"
 #include "ptop/target/scan.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #define REVIEW_NS (SECOND / 4)

@@ -1,6 +1,5 @@
 #include "ptop/symbol/symbol_table.h"
 
-#include "ptop/base/file.h"
 #include "ptop/base/text.h"
 #include "ptop/image/elf_file.h"
 #include "ptop/symbol/demangle.h"

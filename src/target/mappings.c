@@ -7,7 +7,6 @@
 #include "ptop/target/memory.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>

@@ -4,7 +4,6 @@
 #include "ptop/ui/cost_table.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #define FINEST_COLUMN_NS (SECOND / 8)
 #define AXIS_WIDTH 7

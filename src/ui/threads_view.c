@@ -1,5 +1,4 @@
 /* Processes and their threads. Opening one narrows every view to it. */
-#include "ptop/base/clock.h"
 #include "ptop/base/figure.h"
 #include "ptop/ui/cost_table.h"
 

@@ -19,6 +19,5 @@ struct snapshot *collector_take(struct collector *collector); /* the caller's to
 
 /* Until this is asked for, only hot functions get their inlined calls and lines. */
 void collector_want_detail(struct collector *collector);
-void collector_refresh_soon(struct collector *collector);
 /* Returns the present time in the profile, and keeps earlier samples apart from later ones. */
 int64_t collector_divide(struct collector *collector);
