@@ -92,7 +92,8 @@ static void retire(struct ledger *ledger, struct deaths *deaths, struct process 
 {
 	const struct process_account *account = ledger_process_account(process);
 	uint32_t index = interner_find(&deaths->gone, (uint32_t)process->parent);
-	pid_t parent = index == NONE ? process->parent : deaths->parents_of_gone.items[index];
+	pid_t parent = index < deaths->parents_of_gone.count ? deaths->parents_of_gone.items[index]
+	                                                     : process->parent;
 	*ARRAY_SLOT(deaths->parents_of_gone, interner_add(&deaths->gone, (uint32_t)process->pid)) =
 	        parent;
 	if (!is_inherited(ledger, deaths, parent)) {
