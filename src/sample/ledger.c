@@ -48,6 +48,21 @@ static void push_queued(struct ledger *ledger, struct sample sample, const struc
 	ledger_push(ledger, sample, frames, depth);
 }
 
+void ledger_add_queued(struct ledger *ledger, struct thread *thread, const struct stack *stack,
+                       int64_t time_ns, bool all)
+{
+	struct account *account = ledger_account(thread);
+	int64_t weight_ns = all ? account->queued_ns : ledger_instalment(account->queued_ns, 0);
+	account->queued_ns -= weight_ns;
+	if (weight_ns > 0)
+		push_queued(ledger,
+		            (struct sample){.time_ns = time_ns,
+		                            .weight = weight_ns,
+		                            .grain = weight_ns,
+		                            .thread = thread_label_of(thread->process, thread)},
+		            stack);
+}
+
 static void add_sample(struct ledger *ledger, struct process *process, struct thread *thread,
                        const struct stack *stack, int64_t time_ns, int64_t weight_ns)
 {
@@ -66,14 +81,8 @@ static void add_sample(struct ledger *ledger, struct process *process, struct th
 	if (!thread)
 		return;
 
-	struct account *account = ledger_account(thread);
-	account->accounted_ns += weight_ns;
-	if (account->queued_ns > 0) {
-		sample.weight = sample.grain = ledger_instalment(account->queued_ns, 0);
-		account->queued_ns -= sample.weight;
-		if (sample.weight)
-			push_queued(ledger, sample, stack);
-	}
+	ledger_account(thread)->accounted_ns += weight_ns;
+	ledger_add_queued(ledger, thread, stack, time_ns, false);
 }
 
 void ledger_add_tick(struct ledger *ledger, struct process *process, struct thread *thread,

@@ -69,12 +69,13 @@ static int64_t usual_weight_ns(struct thread *thread)
 {
 	struct tracee *tracee = tracee_of(thread);
 	int64_t step_ns = thread->times.cpu_ns - tracee->sampled_cpu_ns;
+	tracee->smoothing = MIN(tracee->smoothing + 1, SMOOTHING);
 	if (!tracee->usual_ns)
 		tracee->usual_ns = tracee->interval_ns;
 	else
 		tracee->usual_ns +=
 		        (CLAMP(step_ns, 0, SMOOTHING * tracee->interval_ns) - tracee->usual_ns) /
-		        SMOOTHING;
+		        tracee->smoothing;
 	tracee->sampled_cpu_ns = thread->times.cpu_ns;
 	return tracee->usual_ns;
 }
@@ -100,11 +101,16 @@ void stops_take_sample(struct sampling *sampling, struct thread *thread,
                        const struct stopped *stopped)
 {
 	struct tracee *tracee = tracee_of(thread);
-	if (was_off_cpu(sampling, thread, stopped))
+	bool is_off_cpu = was_off_cpu(sampling, thread, stopped);
+	if (is_off_cpu && (stopped->phase != CALL_OUTSIDE || !ledger_account(thread)->queued_ns))
 		return;
 
 	sampling->stack.frames.count = 0;
 	capture_stack(sampling, thread, stopped_registers(stopped));
+	if (is_off_cpu) { /* which is just where it waits for a CPU */
+		ledger_add_queued(&sampling->ledger, thread, &sampling->stack, now_ns(), true);
+		return;
+	}
 	ledger_add_glimpse(&sampling->ledger, thread, &sampling->stack, usual_weight_ns(thread));
 
 	bool deep = sampling->stack.bytes_used > tracee->adopted_above / 2;

@@ -219,6 +219,7 @@ void waits_finish(struct waits *waits, struct sampling *sampling)
 		struct sleeper *sleeper = thread->attachments[SLOT_WAITS].data;
 		if (sleeper && !thread->ended && thread_read_times(thread, now))
 			flush(sampling, thread, sleeper, true, now);
+		ledger_add_queued(&sampling->ledger, thread, &(struct stack){0}, now, true);
 	}
 	target_clear_slot(sampling->target, SLOT_WAITS);
 	*waits = (struct waits){0};

@@ -70,6 +70,9 @@ void ledger_add_events(struct ledger *ledger, struct process *process, struct th
 /* A sample from a wall clock, whose weight has to follow the thread's own CPU time. */
 void ledger_add_glimpse(struct ledger *ledger, struct thread *thread, const struct stack *stack,
                         int64_t interval_ns);
+/* Gives the stack a part of the account's queued_ns, or all of it. */
+void ledger_add_queued(struct ledger *ledger, struct thread *thread, const struct stack *stack,
+                       int64_t time_ns, bool all);
 /* Time off the CPU. `measured` says that the weight is from a clock and is not a sample. */
 void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct stack *stack,
                      enum thread_state state, int64_t weight_ns, bool measured);

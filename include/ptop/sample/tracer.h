@@ -17,6 +17,7 @@ struct tracee {
 	int64_t seen_at_ns, seen_cpu_ns; /* at the last visit */
 	int64_t sampled_cpu_ns,
 	        usual_ns;       /* its clock at the last sample; the mean step between two */
+	uint32_t smoothing;     /* how many steps that is the mean of */
 	uint32_t adopted_above; /* bytes of stack that another backend can copy, or 0 */
 	uint32_t shallow_stops;
 	int timer_signal; /* 0 when it has no timer */
