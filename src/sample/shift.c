@@ -194,10 +194,10 @@ bool shift_await_next(struct shift *shift)
 			target->processes->awaits_exec = false;
 		if (orders & ORDER_STOP || (!shift->run.started && has_ended(target)))
 			return false;
-		if (!is_paused && now_ns() >= shift->begin_ns)
-			return true;
 		publish(shift, now_ns());
 		board_set_phase(&shift->board, is_paused ? PHASE_PAUSED : PHASE_RUNNING);
+		if (!is_paused && now_ns() >= shift->begin_ns)
+			return true;
 		poll_until(&(struct pollfd){shift->bell, POLLIN, 0}, 1,
 		           is_paused ? NEVER : MIN(shift->begin_ns, now_ns() + SECOND / 4));
 	}
