@@ -36,6 +36,7 @@ LDADD = libptop.a -lcmocka
 check_PROGRAMS = \
 	tests/bench/files_timer \
 	tests/bench/sizes_timer \
+	tests/tools/corrupt \
 	tests/tools/locate \
 	tests/unit/aarch64 \
 	tests/unit/counts \
@@ -203,6 +204,7 @@ libptop_a_SOURCES = \
 	src/sample/toll.c \
 	src/sample/trace_wait.c \
 	src/sample/tracer.c \
+	src/sample/tracer_mechanism.c \
 	src/sample/transfer.c \
 	src/sample/uprobe_program.c \
 	src/sample/uprobes.c \

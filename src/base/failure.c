@@ -1,5 +1,7 @@
 #include "ptop/base/failure.h"
 
+#include "ptop/base/memory.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -26,4 +28,10 @@ bool suggest(struct failure *why, const char *format, ...)
 	vsnprintf(why->remedy, sizeof why->remedy, format, arguments);
 	va_end(arguments);
 	return false;
+}
+
+char *failure_text(const struct failure *why)
+{
+	const char *joint = strchr(why->message, '\n') ? "\n" : "; ";
+	return string_format("%s%s%s", why->message, why->remedy[0] ? joint : "", why->remedy);
 }

@@ -16,10 +16,6 @@ void print_clean(FILE *stream, const char *prefix, const char *text)
 
 void print_failure(FILE *stream, const struct failure *why)
 {
-	AUTO_FREE char *text = string_format("%s%s%s", why->message,
-	                                     !why->remedy[0]              ? ""
-	                                     : strchr(why->message, '\n') ? "\n"
-	                                                                  : "; ",
-	                                     why->remedy);
+	AUTO_FREE char *text = failure_text(why);
 	print_clean(stream, "ptop: ", text);
 }

@@ -26,9 +26,10 @@ static void edit(struct screen *screen, const struct request *request)
 {
 	struct failure why;
 	terminal_release(screen->terminal);
-	if (!editor_run(screen->settings.terminal, request->path, request->line, &why))
-		navigator_say(&screen->app.navigator, STYLE_WARM, "%s; %s.", why.message,
-		              why.remedy);
+	if (!editor_run(screen->settings.terminal, request->path, request->line, &why)) {
+		AUTO_FREE char *text = failure_text(&why);
+		navigator_say(&screen->app.navigator, STYLE_WARM, "%s.", text);
+	}
 	signals_discard_typed();
 }
 

@@ -102,10 +102,11 @@ static void do_job(struct saver *saver, const struct save_job *job, const struct
 		navigator_say(navigator, STYLE_GOOD, "Saved %s", saved);
 		ARRAY_PUSH(saver->outcomes, string_format("saved %s", saved));
 	} else {
-		navigator_say(navigator, STYLE_HOT,
-		              "Not saved: %s; %s. The profile is kept, and S saves it under "
-		              "another name.",
-		              why.message, why.remedy);
+		AUTO_FREE char *text = failure_text(&why);
+		navigator_say(
+		        navigator, STYLE_HOT,
+		        "Not saved: %s. The profile is kept, and S saves it under another name.",
+		        text);
 		ARRAY_PUSH(saver->outcomes, string_format("not saved: %s", why.message));
 	}
 	window_destroy(window);

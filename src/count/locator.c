@@ -13,13 +13,6 @@ enum tier {
 	TIER_NONE
 };
 
-bool image_is_loader(const struct image *image)
-{
-	const char *name = text_basename(image->path);
-	return (text_starts_with(name, "ld-") || text_starts_with(name, "ld.")) &&
-	       strstr(name, ".so");
-}
-
 /* The loader and the vDSO have private functions by the names of libc's. */
 static enum tier tier_of(const struct locator *locator, const struct image *image)
 {

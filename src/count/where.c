@@ -73,7 +73,7 @@ bool where_fits_path(const struct where *where, const char *path)
 static void erase_all(char *text, const char *start, char last)
 {
 	for (char *at = text, *end; (at = strstr(at, start)) && (end = strchr(at, last));)
-		memmove(at, end + 1, strlen(end));
+		memmove(at, end + 1, (size_t)(strchr(end, '\0') - end));
 }
 
 static char *bare_name(const char *name)

@@ -25,10 +25,7 @@ struct gmon {
 
 static bool is_code(const struct gmon *gmon, uint64_t elf_addr)
 {
-	ARRAY_EACH (segment, gmon->image->segments)
-		if (elf_addr - segment->elf_addr < segment->file_size)
-			return true;
-	return false;
+	return image_file_offset(gmon->image, elf_addr) != UINT64_MAX;
 }
 
 static uint32_t locate(struct gmon *gmon, uint64_t elf_addr)

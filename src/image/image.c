@@ -3,6 +3,7 @@
 #include "ptop/base/clock.h"
 #include "ptop/base/cursor.h"
 #include "ptop/base/file.h"
+#include "ptop/base/text.h"
 #include "ptop/profile/sample.h"
 
 #include <fcntl.h>
@@ -63,6 +64,9 @@ const struct origin *image_set_origin(struct image_set *set, struct origin origi
 {
 	ARRAY_EACH (known, set->origins) {
 		if ((*known)->uid == origin.uid && (*known)->gid == origin.gid &&
+		    (*known)->group_count == origin.group_count &&
+		    memcmp((*known)->groups, origin.groups,
+		           origin.group_count * sizeof *origin.groups) == 0 &&
 		    same_place((*known)->root, origin.root)) {
 			close(origin.root);
 			return *known;
@@ -256,4 +260,19 @@ uint64_t image_bias(const struct image *image, uint64_t runtime_addr, uint64_t s
 			return runtime_addr - file_offset + segment->file_offset -
 			       segment->elf_addr;
 	return image->is_jit ? 0 : runtime_addr - file_offset;
+}
+
+bool image_is_loader(const struct image *image)
+{
+	const char *name = text_basename(image->path);
+	return (text_starts_with(name, "ld-") || text_starts_with(name, "ld.")) &&
+	       strstr(name, ".so");
+}
+
+uint64_t image_file_offset(const struct image *image, uint64_t elf_addr)
+{
+	ARRAY_EACH (segment, image->segments)
+		if (elf_addr - segment->elf_addr < segment->file_size)
+			return elf_addr - segment->elf_addr + segment->file_offset;
+	return UINT64_MAX;
 }

@@ -179,17 +179,9 @@ static void read_record(const struct perf_event_header *record, const struct per
 		return;
 
 	struct registers registers = registers_from_perf(hit->abi, hit->registers);
-	ARRAY_EACH (placement, probe->placements) {
-		const struct site *site =
-		        placement_site(*placement, registers.values[registers.architecture->pc]);
-		if (!site)
-			continue;
-		stopwatch_note(&probe->stopwatch, site,
-		               (struct passage){hit->tid,
-		                                registers.values[registers.architecture->sp],
-		                                (int64_t)hit->time, (*placement)->hit_cost_ns});
-		return;
-	}
+	ARRAY_EACH (placement, probe->placements)
+		if (placement_note_passage(*placement, hit->tid, &registers, (int64_t)hit->time))
+			return;
 }
 
 static void read_hits(struct placement *placement, struct observation *sum)

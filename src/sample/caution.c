@@ -158,6 +158,15 @@ bool caution_should_wait(struct thread *thread, int64_t now)
 	return true;
 }
 
+bool caution_fears_stop(struct thread *thread, int64_t now)
+{
+	struct task_call call;
+	if (!procfs_call(thread->process->pid, thread->tid, &call))
+		return false;
+	return call.running ? caution_judge(thread, now) >= STOP_IN_BULK
+	                    : transfer_is_fragile(&call);
+}
+
 void caution_note_call(struct thread *thread, const struct task_call *call, int64_t now)
 {
 	if (transfer_is_fragile(call))

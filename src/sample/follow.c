@@ -4,16 +4,13 @@
 #include "ptop/sample/caution.h"
 #include "ptop/sample/debug_registers.h"
 #include "ptop/sample/probe_set.h"
-#include "ptop/sample/refusal.h"
 #include "ptop/sample/trace_wait.h"
 #include "ptop/sample/tracer.h"
-#include "ptop/sample/transfer.h"
 #include "ptop/target/mappings.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <utlist.h>
 
 struct addresses {
 	uint64_t list[BREAKPOINT_REGISTERS];
@@ -101,6 +98,12 @@ static struct addresses wanted_addresses(const struct sampling *sampling, struct
 	if (wanted.count < BREAKPOINT_REGISTERS && watches_loader(sampling, state))
 		wanted.list[wanted.count++] = state->loader_addr;
 	return wanted;
+}
+
+bool follow_is_up_to_date(const struct sampling *sampling, struct thread *thread)
+{
+	struct addresses wanted = wanted_addresses(sampling, thread->process);
+	return memcmp(&wanted, &thread_state(thread)->set, sizeof wanted) == 0;
 }
 
 bool follow_adjust(struct sampling *sampling, struct thread *thread)
@@ -226,19 +229,14 @@ void follow_note_exec(struct sampling *sampling, struct thread *thread)
 	hold(sampling, thread, false);
 }
 
-static void note_hit(struct placement *placement, pid_t tid, struct registers registers)
+static void note_hit(struct placement *placement, pid_t tid, const struct registers *registers)
 {
 	const struct site *site =
-	        placement_site(placement, registers.values[registers.architecture->pc]);
+	        placement_note_passage(placement, (uint32_t)tid, registers, now_ns());
 	if (!site)
 		return;
 	placement->told.count += site->weight;
 	placement->told.busiest = ++placement->told.hits;
-	if (placement->probe->locator.where.timed)
-		stopwatch_note(&placement->probe->stopwatch, site,
-		               (struct passage){(uint32_t)tid,
-		                                registers.values[registers.architecture->sp],
-		                                now_ns(), placement->hit_cost_ns});
 }
 
 bool follow_claim_signal(struct sampling *sampling, struct thread *thread, int signal,
@@ -252,7 +250,7 @@ bool follow_claim_signal(struct sampling *sampling, struct thread *thread, int s
 	ARRAY_EACH (probe, sampling->probes->list)
 		ARRAY_EACH (placement, (*probe)->placements)
 			if (is_traced_placement(*placement, process))
-				note_hit(*placement, thread->tid, registers);
+				note_hit(*placement, thread->tid, &registers);
 	if (registers.values[registers.architecture->pc] == process_state(process)->loader_addr)
 		hold(sampling, thread, true);
 	return true;
@@ -263,15 +261,6 @@ bool follow_start(struct sampling *sampling, struct process *process)
 	return process->threads && tracer_interrupt(sampling->tracer, process->threads, now_ns());
 }
 
-static bool would_suffer_from_stop(struct thread *thread, int64_t now)
-{
-	struct task_call call;
-	if (!procfs_call(thread->process->pid, thread->tid, &call))
-		return false;
-	return call.running ? caution_judge(thread, now) >= STOP_IN_BULK
-	                    : transfer_is_fragile(&call);
-}
-
 bool follow_prompt_clearing(struct sampling *sampling, int64_t waited_ns)
 {
 	bool left = false;
@@ -280,79 +269,8 @@ bool follow_prompt_clearing(struct sampling *sampling, int64_t waited_ns)
 			continue;
 		left = true;
 		if (!tracer_awaits_stop(thread) &&
-		    (waited_ns > SECOND || !would_suffer_from_stop(thread, now_ns())))
+		    (waited_ns > SECOND || !caution_fears_stop(thread, now_ns())))
 			tracer_interrupt(sampling->tracer, thread, now_ns());
 	}
 	return left;
 }
-
-/* The kernel forces a hit's SIGTRAP on a thread that blocks or ignores it, by restoring the default
- * action, which is to die. */
-static bool would_lose_trap_action(const struct thread *thread)
-{
-	AUTO_FREE char *status = procfs_status(thread->tid);
-	uint64_t caught = procfs_number(status, "SigCgt", 16);
-	uint64_t blocked = procfs_number(status, "SigBlk", 16);
-	return ((caught & blocked) | procfs_number(status, "SigIgn", 16)) >> (SIGTRAP - 1) & 1;
-}
-
-/* Each thread takes its registers at its next stop, which comes before its next instruction. */
-static bool arm(struct sampling *sampling, struct placement *placement, struct process *process,
-                struct failure *why)
-{
-	if (caution_checks_leaks(process)) {
-		fail(why, 0, "a sanitizer build fails its leak check while it is traced");
-		return suggest(why, "allow perf_event");
-	}
-
-	struct thread *thread;
-	DL_FOREACH (process->threads, thread) {
-		if (!would_lose_trap_action(thread))
-			continue;
-		fail(why, 0, "a debug register would cancel the program's handling of SIGTRAP");
-		return suggest(why, "allow perf_event");
-	}
-
-	placement->armed = true;
-	struct addresses wanted = wanted_addresses(sampling, process);
-	uint32_t reached = 0;
-	int64_t now = now_ns();
-	DL_FOREACH (process->threads, thread) {
-		if (thread->ended)
-			continue;
-		if (memcmp(&wanted, &thread_state(thread)->set, sizeof wanted) == 0 ||
-		    (!tracee_of(thread)->seized && trace_holds(thread->tid)) ||
-		    tracer_awaits_stop(thread) ||
-		    (!would_suffer_from_stop(thread, now) &&
-		     tracer_interrupt(sampling->tracer, thread, now)))
-			reached++;
-		else
-			placement->probe->has_gaps |= !procfs_has_ended(thread->tid);
-	}
-	if (reached || !placement->probe->has_gaps)
-		return true;
-	fail(why, errno == EPERM ? EPERM : 0,
-	     "its threads cannot be stopped safely to set debug registers");
-	suggest(why, "allow perf_event");
-	return refusal_explain_ptrace(why, process_live_tid(process));
-}
-
-static void read_hits(struct placement *placement, struct observation *sum)
-{
-	observation_add(sum, placement->told);
-	placement->told = (struct observation){0};
-}
-
-/* A thread gives its registers up at its next hit. One that makes none is spared a stop. */
-static void disarm(struct placement *placement)
-{
-	(void)placement;
-}
-
-const struct mechanism tracer_mechanism = {
-        .uses_registers = true,
-        .calibrate = debug_registers_calibrate,
-        .arm = arm,
-        .read = read_hits,
-        .disarm = disarm,
-};

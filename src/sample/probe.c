@@ -187,8 +187,7 @@ static void add_note(struct reading *reading, const char *text)
 
 static void add_trouble(struct reading *reading, const struct failure *why)
 {
-	AUTO_FREE char *text =
-	        string_format("%s%s%s", why->message, why->remedy[0] ? "; " : "", why->remedy);
+	AUTO_FREE char *text = failure_text(why);
 	add_note(reading, text);
 }
 

@@ -27,11 +27,11 @@ static void list_refusals(const struct sampler *sampler, char *text, size_t size
 {
 	text[0] = '\0';
 	for (size_t i = 0; i < LENGTH(backends); i++) {
-		const struct failure *why = &sampler->refusals[i];
-		if (why->message[0])
-			text_append(text, size, "%s%s%s: %.200s%s%.200s", *text ? "\n" : "", indent,
-			            backends[i]->name, why->message, why->remedy[0] ? "; " : "",
-			            why->remedy);
+		if (!sampler->refusals[i].message[0])
+			continue;
+		AUTO_FREE char *reason = failure_text(&sampler->refusals[i]);
+		text_append(text, size, "%s%s%s: %.400s", *text ? "\n" : "", indent,
+		            backends[i]->name, reason);
 	}
 }
 

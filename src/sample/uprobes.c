@@ -76,14 +76,6 @@ static int64_t calibrate(struct failure *why)
 	                      geteuid() ? "they need root" : "they need Linux 6.10 with BPF");
 }
 
-static uint64_t file_offset_of(const struct image *image, uint64_t elf_addr)
-{
-	ARRAY_EACH (segment, image->segments)
-		if (elf_addr - segment->elf_addr < segment->file_size)
-			return elf_addr - segment->elf_addr + segment->file_offset;
-	return UINT64_MAX;
-}
-
 static bool arm(struct sampling *sampling, struct placement *placement, struct process *process,
                 struct failure *why)
 {
@@ -101,7 +93,7 @@ static bool arm(struct sampling *sampling, struct placement *placement, struct p
 	AUTO_FREE uint64_t *cookies = allocate(count, sizeof *cookies);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct site *site = &placement->match->sites.items[i];
-		file_offsets[i] = file_offset_of(placement->image, site->elf_addr);
+		file_offsets[i] = image_file_offset(placement->image, site->elf_addr);
 		cookies[i] = key_pair(i, (uint32_t)site->weight);
 	}
 	AUTO_FREE char *path = string_format("/proc/self/fd/%d", placement->image->descriptor);

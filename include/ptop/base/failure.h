@@ -15,3 +15,4 @@ struct failure {
 /* Both return false, so that a caller can end with `return fail(...)`. */
 bool fail(struct failure *why, int error, const char *format, ...) PRINTF_LIKE(3);
 bool suggest(struct failure *why, const char *format, ...) PRINTF_LIKE(2);
+char *failure_text(const struct failure *why); /* with its remedy; to be freed */

@@ -31,5 +31,3 @@ const struct match *locator_match(const struct locator *locator, const struct im
 /* Whether a library that is loaded later could hold what is sought, or a copy of it. */
 bool locator_awaits_libraries(const struct locator *locator);
 void locator_deinit(struct locator *locator);
-
-bool image_is_loader(const struct image *image);

@@ -80,3 +80,6 @@ bool image_is_stale(const struct image *image);
 /* What to subtract from a run-time address in this mapping to get its ELF address. */
 uint64_t image_bias(const struct image *image, uint64_t runtime_addr, uint64_t size,
                     uint64_t file_offset);
+uint64_t image_file_offset(const struct image *image,
+                           uint64_t elf_addr);   /* UINT64_MAX if no code */
+bool image_is_loader(const struct image *image); /* the dynamic linker */

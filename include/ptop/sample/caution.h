@@ -14,6 +14,8 @@ enum stop_risk {
 enum stop_risk caution_judge(struct thread *thread, int64_t now);
 /* Whether to forgo one stop of a thread judged safe, which may have just begun a large transfer. */
 bool caution_should_wait(struct thread *thread, int64_t now);
+/* Whether a stop at this moment might cut a transfer short. */
+bool caution_fears_stop(struct thread *thread, int64_t now);
 /* Tells of a system call that the thread was seen asleep in. */
 void caution_note_call(struct thread *thread, const struct task_call *call, int64_t now);
 /* A stop has made it start a long call again. */

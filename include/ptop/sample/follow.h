@@ -1,6 +1,6 @@
 /* What the tracer does for probes. It follows a process's threads, children and execs, and holds
- * each still until its probes are in place; it watches the dynamic linker for new libraries; and
- * where perf_event is refused, its debug registers are the probes. */
+ * each still until its probes are in place, and keeps their debug registers set: on the
+ * dynamic linker, to hear of new libraries, and on the sites of tracer_mechanism. */
 #pragma once
 
 #include "ptop/sample/backend.h"
@@ -16,6 +16,7 @@ bool follow_claim_signal(struct sampling *sampling, struct thread *thread, int s
                          const struct stopped *stopped);
 /* Whether it is to stay in its stop while debug info is searched. Ask again until it is not. */
 bool follow_keeps_waiting(struct sampling *sampling, struct thread *thread);
+bool follow_is_up_to_date(const struct sampling *sampling, struct thread *thread);
 /* Brings its registers up to date, and returns whether it has to stay traced. */
 bool follow_adjust(struct sampling *sampling, struct thread *thread);
 void follow_let_go(struct process *process); /* until its next exec */

@@ -40,8 +40,9 @@ struct mechanism {
 
 extern const struct mechanism breakpoint_mechanism, uprobe_mechanism, tracer_mechanism;
 
-/* The site at a run-time address, or NULL. */
-const struct site *placement_site(const struct placement *placement, uint64_t runtime_addr);
+/* Tells a timed probe's stopwatch of a hit. Returns the site that the thread is at, or NULL. */
+const struct site *placement_note_passage(struct placement *placement, uint32_t tid,
+                                          const struct registers *registers, int64_t time_ns);
 void observation_add(struct observation *sum, struct observation thread);
 
 #define CALIBRATION_HITS 64

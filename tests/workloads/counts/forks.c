@@ -20,8 +20,9 @@ NOINLINE void tick(void)
 static void *keep_waiting(void *unused)
 {
 	struct epoll_event event;
-	for (int epoll = epoll_create1(0); epoll >= 0;)
-		disturbed += epoll_wait(epoll, &event, 1, 20) < 0;
+	int epoll = epoll_create1(0);
+	for (int ready; (ready = epoll_wait(epoll, &event, 1, 20)) <= 0;)
+		disturbed += ready < 0;
 	return unused;
 }
 
