@@ -3,25 +3,16 @@
 # shellcheck source=tests/tools/binaries.sh
 . "$TESTS/tools/binaries.sh"
 
-build_corrupter() {
-	local flags=(-g1 -D_GNU_SOURCE -include "$BUILD/config.h" -I"$SOURCE/include"
-		-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
-	gcc "${flags[@]}" -c "$SOURCE"/src/{base,image,unwind,symbol}/*.c "$SOURCE"/src/profile/{catalog,marker}.c
-	ar rc parts.a ./*.o
-	gcc "${flags[@]}" "$TESTS/tools/corrupt.c" parts.a -ldw -lelf -liberty -llzma -lz -lm -o corrupt
-}
-
 # survives PROGRAM [VICTIM]: and still tells functions apart, so the damage did reach the readers.
 survives() {
 	local rounds=${CORRUPTION_ROUNDS:-150} functions
 	# libdw leaks when it gives up on a damaged table.
-	functions=$(ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 ./corrupt "$PWD/$1" "${2:-$1}" "$rounds") ||
+	functions=$(ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 "$BUILD/tests/tools/corrupt" "$PWD/$1" "${2:-$1}" "$rounds") ||
 		fail "damage to ${2:-$1} was fatal"
 	((functions > 2 * rounds)) || fail "only $functions functions were found in $1"
 }
 
 test_damaged_files_cause_no_crash_or_hang() { # long
-	build_corrupter
 	build g++ plain names.cpp -fno-omit-frame-pointer
 	build gcc old chain.c -gdwarf-4 -gz -fno-asynchronous-unwind-tables
 	build clang split chain.c -gsplit-dwarf -c && mv split split.o && clang split.o -o split
