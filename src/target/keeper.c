@@ -39,6 +39,8 @@ static void tell(const struct keeper *keeper, enum news_kind kind, int value)
 static _Noreturn void become_program(const struct keeper_setup *setup, const sigset_t *mask,
                                      sighandler_t on_child)
 {
+	/* Yama admits only ancestors, and the process that traces for ptop may be its child. */
+	prctl(PR_SET_PTRACER, (unsigned long)setup->profiler);
 	if (setup->pty_slave >= 0) {
 		setpgid(0, 0);
 		tcsetpgrp(setup->pty_slave, getpid());

@@ -43,6 +43,7 @@ bool launch_prepare(struct launch *launch, char *const *arguments, int terminal,
                     struct failure *why)
 {
 	struct keeper_setup setup = {.arguments = arguments,
+	                             .profiler = getpid(),
 	                             .terminal = terminal,
 	                             .pty_master = -1,
 	                             .pty_slave = -1,

@@ -5,6 +5,8 @@
 
 #include "ptop/base/memory.h"
 
+#include <sys/types.h>
+
 #define SPOOL_LIMIT (1024 * MIB) /* of output kept; beyond it, the oldest goes */
 
 enum news_kind {
@@ -22,6 +24,7 @@ struct news {
 
 struct keeper_setup {
 	char *const *arguments;
+	pid_t profiler;
 	int channel;  /* news goes out; any byte, or the end, says that ptop has left the screen */
 	int gate;     /* a byte lets the program exec; errno comes back if that fails */
 	int terminal; /* these four are -1 when the program shares ptop's terminal */
