@@ -37,6 +37,8 @@ char *reading_summary(const struct reading *reading, const struct run_info *run)
 	if (reading->kind == READING_REFUSED)
 		return string_format("cannot be %s: %s", reading->timed ? "timed" : "counted",
 		                     reading->note);
+	if (!run->started)
+		return string_copy("not counted before sampling starts");
 	if (!reading_has_hits(reading))
 		return string_copy(reading->kind == READING_SOUGHT ? "searching the debug info"
 		                                                   : reading_absence(run->ended));

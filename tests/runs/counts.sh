@@ -194,6 +194,11 @@ test_names_that_are_ambiguous_missing_or_uncountable() {
 	assert_json p.json '.counts[0] | .kind == "not found" and .hits == null'
 }
 
+test_program_that_ends_before_the_start_is_not_said_to_lack_the_name() {
+	"$PTOP" -b --after 30 --count tick -- "$(calls)" ticks 10 >out.txt 2>&1
+	assert_contains out.txt 'tick: not counted before sampling starts'
+}
+
 test_launch_that_cannot_be_held_gives_only_a_lower_bound() {
 	count without_ptrace --count back_off -- "$(workload waits)" 1.5
 	assert_json p.json '.counts[0] | .kind == "at least" and .hits > 0'
