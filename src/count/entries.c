@@ -118,11 +118,17 @@ static bool may_hide_recursion(struct module_reader *reader, const struct flow *
 	return false;
 }
 
+/* A piece that the compiler split off is reached only through the rest of its function. */
+static bool takes_calls(struct symbol symbol)
+{
+	const char *suffix = symbol.name + symbol_base_length(symbol.name);
+	return !strstr(suffix, ".cold") && !strstr(suffix, ".part");
+}
+
 static void add_entries(struct search *search, struct match *match, struct flow *flow,
                         struct symbol symbol)
 {
-	const char *suffix = symbol.name + symbol_base_length(symbol.name);
-	bool is_entered = !strstr(suffix, ".cold") && !strstr(suffix, ".part");
+	bool is_entered = takes_calls(symbol);
 	if (search->where->timed)
 		time_body(search, match, flow, is_entered);
 	else if (is_entered && !weigh_entry(match, flow, symbol.elf_addr, NULL))
@@ -137,7 +143,7 @@ void entries_add_body(struct search *search, struct match *match, struct symbol 
 		match_refuse(match,
 		             "it only picks one of several variants, once; give the name that "
 		             "the profile shows");
-	if (is_folded(&reader->table, symbol))
+	if (takes_calls(symbol) && is_folded(&reader->table, symbol))
 		match->caveat = "Its code has other names too, and calls by those are included.";
 
 	struct flow flow;

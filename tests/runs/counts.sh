@@ -199,6 +199,21 @@ test_program_that_ends_before_the_start_is_not_said_to_lack_the_name() {
 	assert_contains out.txt 'tick: not counted before sampling starts'
 }
 
+test_shared_code_casts_doubt_but_a_shared_cold_address_does_not() {
+	cat >shared.c <<-'END'
+		void alone(void) {}
+		void first(void) {}
+		void second(void) __attribute__((alias("first")));
+		__asm__(".type other.cold, %function; .type alone.cold, %function\n"
+		        "other.cold: alone.cold: nop; .size alone.cold, . - alone.cold");
+		int main(void) { alone(); first(); second(); }
+	END
+	gcc -g shared.c -o shared
+	count unprivileged --count alone --count first -- ./shared
+	assert_hits 1 2
+	assert_json p.json '[.counts[].doubtful] == [false, true]'
+}
+
 test_launch_that_cannot_be_held_gives_only_a_lower_bound() {
 	count without_ptrace --count back_off -- "$(workload waits)" 1.5
 	assert_json p.json '.counts[0] | .kind == "at least" and .hits > 0'
