@@ -197,6 +197,10 @@ static void settle_time(struct ledger *ledger, bool final)
 	if (unseen_ns > slack_ns)
 		unseen_ns = explain_by_probes(ledger, ledger->first, unseen_ns);
 	toll_fade(&ledger->toll);
+	if (!ledger->sees_some) {
+		EACH_PROCESS (process, ledger->target)
+			unseen_ns -= process->unswept_ns;
+	}
 	if (unseen_ns > slack_ns)
 		add_row(ledger, ledger->first,
 		        ledger->sees_some ? MARKER_NOT_SAMPLED : MARKER_SHORT_LIVED,

@@ -182,9 +182,10 @@ bool process_read_times(struct target *target, struct process *process, bool tho
 
 	/* While the active threads explain the clock, the idle ones cannot have run. */
 	int64_t threads_ns = read_threads(target, process, now, true);
-	if (thorough ||
-	    (cpu_ns > threads_ns + process->ended_threads_ns && now >= process->next_sweep_ns)) {
+	process->unswept_ns = MAX(cpu_ns - threads_ns - process->ended_threads_ns, 0);
+	if (thorough || (process->unswept_ns && now >= process->next_sweep_ns)) {
 		int64_t start_cpu_ns = own_cpu_ns();
+		process->unswept_ns = 0;
 		process->ended_threads_ns = cpu_ns - read_threads(target, process, now, false);
 		process->next_sweep_ns = now + REST_PER_WORK * (own_cpu_ns() - start_cpu_ns);
 	}

@@ -51,6 +51,15 @@ test_short_lived_threads_have_their_row_unprivileged() {
 	assert_all_time_is_there
 }
 
+test_pool_threads_that_are_noticed_late_are_not_called_short_lived() {
+	need_backend ptrace
+	background "$(workload relay)" 60 800 1
+	eventually grep -qE '^Threads:\s+801$' "/proc/$PID/status"
+	measure ptop --backend ptrace --duration 1.5 -p "$PID"
+	assert_json out.json 'all(.functions[]; .name != "[short-lived threads]")'
+	assert_all_time_is_there
+}
+
 test_short_lived_processes_are_accounted_for() {
 	local loop prefix
 	loop="for i in \$(seq 100); do ($(workload phases) 0.0005; $(workload phases) 0.01; true); done >/dev/null; times"

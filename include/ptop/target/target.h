@@ -50,6 +50,7 @@ struct process {
 	bool awaits_exec; /* still ptop's own code */
 	int64_t cpu_ns;   /* by its clock: all its threads, ended ones too */
 	int64_t ended_threads_ns;
+	int64_t unswept_ns; /* in ended threads or in idle ones that woke; a sweep will tell */
 	int64_t next_sweep_ns;
 	struct attachment attachments[SLOT_COUNT];
 	UT_hash_handle hh;

@@ -1,6 +1,6 @@
 /* relay SECONDS THREADS DEPTH: threads that take turns to work, that many frames down, so that one
  * core is busy whatever their number. With a depth of 0 they only sleep. */
-#include "../../workloads/workload.h"
+#include "workload.h"
 
 #include <pthread.h>
 #include <semaphore.h>
