@@ -77,6 +77,7 @@ clean-local:
 
 noinst_LIBRARIES = libptop.a
 libptop_a_SOURCES = \
+	src/base/bell.c \
 	src/base/clock.c \
 	src/base/failure.c \
 	src/base/figure.c \
@@ -282,6 +283,7 @@ libptop_a_SOURCES = \
 	src/unwind/x86_shapes.c
 
 noinst_HEADERS = \
+	include/ptop/base/bell.h \
 	include/ptop/base/clock.h \
 	include/ptop/base/cursor.h \
 	include/ptop/base/failure.h \

@@ -1,7 +1,6 @@
 #include "ptop/base/clock.h"
 
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/param.h>
 
 int64_t clock_read_ns(clockid_t clock)
@@ -42,20 +41,4 @@ int poll_until(struct pollfd *descriptors, unsigned count, int64_t deadline_ns)
 	int64_t left_ns = deadline_ns - now_ns();
 	struct timespec timeout = timespec_from_ns(MAX(left_ns, 0));
 	return ppoll(descriptors, count, deadline_ns == NEVER ? NULL : &timeout, NULL);
-}
-
-int bell_create(void)
-{
-	return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-}
-
-void bell_ring(int bell)
-{
-	eventfd_write(bell, 1);
-}
-
-void bell_clear(int bell)
-{
-	eventfd_t rings;
-	eventfd_read(bell, &rings);
 }

@@ -1,5 +1,6 @@
 #include "ptop/cli/collector.h"
 
+#include "ptop/base/bell.h"
 #include "ptop/base/clock.h"
 #include "ptop/base/thread.h"
 #include "ptop/profile/profile.h"

@@ -1,5 +1,6 @@
 #include "ptop/image/image.h"
 
+#include "ptop/base/bell.h"
 #include "ptop/base/clock.h"
 #include "ptop/base/cursor.h"
 #include "ptop/base/file.h"

@@ -1,5 +1,6 @@
 #include "ptop/image/sweep.h"
 
+#include "ptop/base/bell.h"
 #include "ptop/base/clock.h"
 
 #define OPENED_BETWEEN_SWEEPS 32

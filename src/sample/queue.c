@@ -1,5 +1,6 @@
 #include "ptop/sample/queue.h"
 
+#include "ptop/base/bell.h"
 #include "ptop/base/clock.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "ptop/sample/sampler.h"
 
+#include "ptop/base/bell.h"
 #include "ptop/base/clock.h"
 #include "ptop/base/text.h"
 #include "ptop/base/thread.h"

@@ -1,5 +1,6 @@
 #include "ptop/sample/seizer.h"
 
+#include "ptop/base/bell.h"
 #include "ptop/base/clock.h"
 #include "ptop/base/thread.h"
 #include "ptop/sample/trace_wait.h"

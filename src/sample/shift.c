@@ -1,5 +1,6 @@
 #include "ptop/sample/shift.h"
 
+#include "ptop/base/bell.h"
 #include "ptop/base/clock.h"
 #include "ptop/base/shelter.h"
 #include "ptop/base/thread.h"

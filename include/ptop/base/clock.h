@@ -20,8 +20,3 @@ double seconds_from_ns(int64_t ns);
 
 /* poll, until a time on now_ns's clock or NEVER. */
 int poll_until(struct pollfd *descriptors, unsigned count, int64_t deadline_ns);
-
-/* A descriptor that one thread makes readable to wake another. */
-int bell_create(void);
-void bell_ring(int bell);
-void bell_clear(int bell);
