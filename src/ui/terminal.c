@@ -77,6 +77,15 @@ static void choose_looks(struct terminal *terminal)
 	}
 }
 
+/* After endwin, ncurses would leave the keypad off until it reads a key, and misread that one. */
+static void refresh_with_keypad(void)
+{
+	bool resumes = isendwin();
+	refresh();
+	if (resumes)
+		keypad(stdscr, TRUE);
+}
+
 struct terminal *terminal_open(int descriptor, bool utf8, bool mouse)
 {
 	struct terminal *terminal = NEW(struct terminal);
@@ -88,7 +97,6 @@ struct terminal *terminal_open(int descriptor, bool utf8, bool mouse)
 	raw();
 	noecho();
 	nonl();
-	keypad(stdscr, TRUE);
 	nodelay(stdscr, TRUE);
 	typeahead(-1);
 	set_escdelay(ESCAPE_DELAY_MS);
@@ -100,7 +108,7 @@ struct terminal *terminal_open(int descriptor, bool utf8, bool mouse)
 	choose_looks(terminal);
 	/* Until it has been left once, ncurses writes at every move, so a frame comes in pieces. */
 	endwin();
-	refresh();
+	refresh_with_keypad();
 	snprintf(terminal->leaving, sizeof terminal->leaving, "%s%s%s%s%s",
 	         mouse ? "\033[?1000l" : "", "\033[0m", capability("rmkx"), capability("cnorm"),
 	         capability("rmcup"));
@@ -167,7 +175,7 @@ void terminal_show(struct terminal *terminal)
 			if (cell->character)
 				show_cell(terminal, *cell);
 	}
-	refresh();
+	refresh_with_keypad();
 }
 
 static int mouse_key(void)

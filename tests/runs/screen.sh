@@ -341,3 +341,11 @@ test_ptop_alone_picks_a_process() {
 	screen_await 'collide'
 	step q '^status=0'
 }
+
+test_an_arrow_is_understood_as_the_very_first_key() {
+	screen_start 100 30 "$PTOP -- $(workload inlined) 0.5"
+	screen_await ENDED
+	screen_await '├ .*collide +inlined'
+	screen_keys Down
+	screen_await '^›.*├ .*inlined'
+}
