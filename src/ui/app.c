@@ -125,8 +125,12 @@ static void edit_filter(struct app *app, int key)
 	if (result == PROMPT_OPEN)
 		return;
 	app->mode = MODE_BROWSING;
-	if (view->class->searches && view->pattern[0])
+	if (!view->pattern[0])
+		return;
+	if (view->class->searches)
 		commands_run(app, ACTION_NEXT_MATCH);
+	else
+		view_select_named(view, &app->navigator.scene, view->pattern);
 }
 
 static void edit_name(struct app *app, int key)

@@ -37,6 +37,19 @@ struct selection view_selection(const struct view *view)
 	return row ? row->subject : view->subject;
 }
 
+void view_select_named(struct view *view, struct scene *scene, const char *name)
+{
+	view_freshen(view, scene);
+	ARRAY_EACH (row, view->list.rows) {
+		uint32_t function = row->subject.function;
+		if (function != NONE &&
+		    strcmp(scene->window->catalog->functions.items[function].name, name) == 0) {
+			list_jump_to(&view->list, (uint32_t)(row - view->list.rows.items));
+			return;
+		}
+	}
+}
+
 bool view_passes(const struct view *view, const char *text)
 {
 	return !view->pattern[0] || strcasestr(text, view->pattern);

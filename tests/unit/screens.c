@@ -33,6 +33,7 @@ static const struct scenario {
         {"by-module", 80, 12, "b"},
         {"by-file", 80, 12, "bb"},
         {"filter", 80, 12, "/sor"},
+        {"filter-whole-name", 80, 12, "/render\n"},
         {"frozen", 80, 12, "f"},
         {"marker", 80, 18, "/kernel\n"},
         {"function", 100, 26, "\n"},

@@ -44,6 +44,8 @@ struct view *view_create(const struct view_class *class, size_t size, struct sel
 void view_destroy(struct view *view);
 void view_freshen(struct view *view, struct scene *scene);
 struct selection view_selection(const struct view *view);
+/* Moves to the first row of a function with just that name, if there is one. */
+void view_select_named(struct view *view, struct scene *scene, const char *name);
 bool view_passes(const struct view *view, const char *text); /* its filter */
 
 bool *view_passing_functions(const struct view *view,
