@@ -85,6 +85,7 @@ libptop_a_SOURCES = \
 	src/base/interner.c \
 	src/base/memory.c \
 	src/base/pool.c \
+	src/base/punctual.c \
 	src/base/random.c \
 	src/base/seccomp.c \
 	src/base/shelter.c \
@@ -179,6 +180,7 @@ libptop_a_SOURCES = \
 	src/sample/ledger.c \
 	src/sample/ledger_clocks.c \
 	src/sample/ledger_gaps.c \
+	src/sample/lookout.c \
 	src/sample/mechanism.c \
 	src/sample/mend.c \
 	src/sample/perf.c \
@@ -197,6 +199,7 @@ libptop_a_SOURCES = \
 	src/sample/sampler.c \
 	src/sample/seizer.c \
 	src/sample/shift.c \
+	src/sample/stop_weight.c \
 	src/sample/stopped.c \
 	src/sample/stopped_aarch64.c \
 	src/sample/stopped_x86.c \
@@ -292,6 +295,7 @@ noinst_HEADERS = \
 	include/ptop/base/interner.h \
 	include/ptop/base/memory.h \
 	include/ptop/base/pool.h \
+	include/ptop/base/punctual.h \
 	include/ptop/base/random.h \
 	include/ptop/base/seccomp.h \
 	include/ptop/base/shelter.h \
@@ -367,6 +371,7 @@ noinst_HEADERS = \
 	include/ptop/sample/jitter.h \
 	include/ptop/sample/ledger.h \
 	include/ptop/sample/ledger_books.h \
+	include/ptop/sample/lookout.h \
 	include/ptop/sample/mechanism.h \
 	include/ptop/sample/mend.h \
 	include/ptop/sample/perf_counter.h \
@@ -384,6 +389,7 @@ noinst_HEADERS = \
 	include/ptop/sample/sampler.h \
 	include/ptop/sample/seizer.h \
 	include/ptop/sample/shift.h \
+	include/ptop/sample/stop_weight.h \
 	include/ptop/sample/stopped.h \
 	include/ptop/sample/stops.h \
 	include/ptop/sample/timers.h \

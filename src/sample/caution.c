@@ -13,6 +13,7 @@
 #define BULK_WRITE (16 * KIB)
 #define REMEMBER_NS (5 * SECOND)
 #define CLOCK_LAG_NS (2 * MILLISECOND) /* the usual lag of a running thread's clock */
+#define RECOUNT_NS (4 * MILLISECOND)   /* of CPU time */
 #define PATIENCE 5 /* samples given up in each REMEMBER_NS to learn why a thread sleeps */
 
 struct usage {
@@ -27,6 +28,8 @@ struct thread_record {
 	struct task_times times; /* when last asked whether to wait */
 	int64_t asked_at_ns;
 	uint64_t sleeps;
+	uint64_t harmless_sleeps, harmless_run; /* when last seen in a call that no stop shortens */
+	int64_t counted_cpu_ns;
 	int64_t patience_renewed_ns;
 	uint32_t patience;
 	bool in_kernel, harmed;
@@ -111,11 +114,16 @@ static void look(struct thread *thread, struct thread_record *record, int64_t no
 	record->window_start = usage;
 }
 
+bool caution_is_too_early(const struct thread *thread)
+{
+	return thread->times.cpu_ns < FIRST_LOOK_NS;
+}
+
 enum stop_risk caution_judge(struct thread *thread, int64_t now)
 {
 	struct thread_record *record = thread_record(thread);
 	int64_t cpu_ns = thread->times.cpu_ns;
-	if (cpu_ns < FIRST_LOOK_NS)
+	if (caution_is_too_early(thread))
 		return STOP_TOO_EARLY;
 	if (cpu_ns - record->looked_at_cpu_ns >= MIN(record->looked_at_cpu_ns / 2, WINDOW_NS / 2))
 		look(thread, record, now);
@@ -134,19 +142,24 @@ static bool has_left_cpu(const struct task_times *times, const struct task_times
 	       times->cpu_ns - before->cpu_ns < elapsed_ns - CLOCK_LAG_NS;
 }
 
+static bool has_patience(struct thread_record *record, int64_t now)
+{
+	if (now - record->patience_renewed_ns > REMEMBER_NS) {
+		record->patience_renewed_ns = now;
+		record->patience = PATIENCE;
+	}
+	return record->patience;
+}
+
 /* A writer that its reader has woken shows only as running, and a write counts only once it is
- * over. What gives it away in the meantime is that it has slept. */
+ * over. What gives it away in the meantime is that it has slept, and was not seen to. */
 bool caution_should_wait(struct thread *thread, int64_t now)
 {
 	struct thread_record *record = thread_record(thread);
 	bool left_cpu = has_left_cpu(&thread->times, &record->times, now - record->asked_at_ns);
 	record->times = thread->times;
 	record->asked_at_ns = now;
-	if (now - record->patience_renewed_ns > REMEMBER_NS) {
-		record->patience_renewed_ns = now;
-		record->patience = PATIENCE;
-	}
-	if (!left_cpu || !record->patience)
+	if (!left_cpu || !has_patience(record, now))
 		return false;
 
 	uint64_t sleeps_before = record->sleeps;
@@ -155,7 +168,7 @@ bool caution_should_wait(struct thread *thread, int64_t now)
 		return false;
 	record->patience--;
 	look(thread, record, now);
-	return true;
+	return record->sleeps > record->harmless_sleeps || caution_judge(thread, now) != STOP_SAFE;
 }
 
 bool caution_fears_stop(struct thread *thread, int64_t now)
@@ -167,10 +180,25 @@ bool caution_fears_stop(struct thread *thread, int64_t now)
 	                    : transfer_is_fragile(&call);
 }
 
+/* Asking the kernel is dear beside a short turn. Counting on by one can only fall short. */
+static void note_harmless_sleep(const struct thread *thread, struct thread_record *record)
+{
+	if (record->counted_cpu_ns && thread->times.cpu_ns - record->counted_cpu_ns < RECOUNT_NS) {
+		record->harmless_sleeps += thread->times.runs != record->harmless_run;
+	} else {
+		record->harmless_sleeps = count_sleeps(thread);
+		record->counted_cpu_ns = thread->times.cpu_ns;
+	}
+	record->harmless_run = thread->times.runs;
+}
+
 void caution_note_call(struct thread *thread, const struct task_call *call, int64_t now)
 {
+	struct thread_record *record = thread_record(thread);
 	if (transfer_is_fragile(call))
-		thread_record(thread)->bulk_until_ns = now + REMEMBER_NS;
+		record->bulk_until_ns = now + REMEMBER_NS;
+	else if (!call->running && has_patience(record, now))
+		note_harmless_sleep(thread, record);
 }
 
 void caution_note_repeat(struct thread *thread)

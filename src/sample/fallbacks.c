@@ -23,6 +23,8 @@ static bool open_ptrace(struct sampling *sampling, struct failure *why)
 	        (struct coverage){MARKER_NOT_SAMPLED, 2 * sampling->ledger.period_ns};
 	sampling->tracer->stops_all = true;
 	sampling->polls_maps = true;
+	sampling->target->note_end = stops_close_account;
+	sampling->target->end_context = sampling;
 	return true;
 }
 
@@ -70,7 +72,6 @@ static void collect_traced(struct sampling *sampling, int64_t now)
 		target_note_exec(first);
 		target_scan(sampling->target);
 	}
-	stops_notice_ends(sampling, now);
 	if (now >= sampling->tracer->clock.next_ns)
 		target_scan_if_due(sampling->target, now);
 }

@@ -19,6 +19,12 @@ int64_t ledger_owed_ns(struct thread *thread)
 	return thread->times.cpu_ns - account->base_ns - account->accounted_ns;
 }
 
+int64_t ledger_process_owed_ns(struct process *process)
+{
+	const struct process_account *account = ledger_process_account(process);
+	return process->cpu_ns - account->own_base_ns - account->accounted_ns;
+}
+
 void ledger_forgive(struct thread *thread)
 {
 	ledger_account(thread)->base_ns += ledger_owed_ns(thread);

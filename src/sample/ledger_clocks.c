@@ -56,6 +56,7 @@ void ledger_open(struct ledger *ledger)
 		read_process(ledger, process, true);
 		struct process_account *account = ledger_process_account(process);
 		account->base_ns = account->total_ns - account->accounted_ns;
+		account->own_base_ns = process->cpu_ns - account->accounted_ns;
 		total_ns += account->total_ns;
 	}
 	EACH_THREAD (thread, ledger->target)

@@ -101,9 +101,9 @@ static void credit(struct thread *thread, int64_t weight_ns)
 	ledger_process_account(thread->process)->accounted_ns += weight_ns;
 }
 
-void ledger_write_off(struct ledger *ledger, struct thread *thread)
+void ledger_write_off(struct ledger *ledger, struct thread *thread, int64_t most_ns)
 {
-	int64_t owed_ns = ledger_owed_ns(thread);
+	int64_t owed_ns = MIN(ledger_owed_ns(thread), most_ns);
 	if (owed_ns > MILLISECOND &&
 	    add_row(ledger, thread_label_of(thread->process, thread), MARKER_NOT_SAMPLED, owed_ns))
 		credit(thread, owed_ns);

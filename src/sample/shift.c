@@ -2,6 +2,7 @@
 
 #include "ptop/base/bell.h"
 #include "ptop/base/clock.h"
+#include "ptop/base/punctual.h"
 #include "ptop/base/shelter.h"
 #include "ptop/base/thread.h"
 #include "ptop/sample/debug_registers.h"
@@ -12,7 +13,6 @@
 
 #include <poll.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 
 #define SILENCE_NS (300 * MILLISECOND) /* of CPU time with no sample, after which auto moves on */
 
@@ -157,7 +157,7 @@ static void run_backend(void *context)
 {
 	struct shift *shift = context;
 	struct sampling *sampling = &shift->sampling;
-	prctl(PR_SET_TIMERSLACK, 1); /* or ticks would ride on the target's own timers */
+	punctual_begin();
 	sampling->descriptor = -1;
 	sampling->polls_maps = false;
 	sampling->unsuited.message[0] = '\0';

@@ -4,25 +4,32 @@
 #include "ptop/base/seccomp.h"
 #include "ptop/sample/capture.h"
 #include "ptop/sample/caution.h"
+#include "ptop/sample/lookout.h"
 #include "ptop/sample/timers.h"
 #include "ptop/sample/tracer.h"
 #include "ptop/target/scan.h"
 
-#include <errno.h>
-#include <signal.h>
+#include <poll.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #define IDLE_TICK_NS (20 * MILLISECOND)
 #define SHALLOW_STOPS_TO_RETURN 500
 #define CLOCK_LAG_NS (30 * MILLISECOND)
 #define WAKING_NS (100 * MICROSECOND) /* from taking a thread's CPU to reading the clock */
-#define SMOOTHING 16
+#define LATE_NS (300 * MICROSECOND)
+#define VISITS_BETWEEN_STOPS 16
 #define LAG_IN_SAMPLES 24 /* how far a stopped thread's samples may fall behind by chance */
 
 /* An adopted thread pays for the backend's interrupts too, so its stops come half as often. */
 static int64_t stop_period_ns(const struct sampling *sampling)
 {
 	return sampling->ledger.period_ns * (sampling->tracer->stops_all ? 1 : 2);
+}
+
+static int64_t tick_interval_ns(const struct sampling *sampling)
+{
+	return MAX(sampling->tracer->clock.period_ns, stop_period_ns(sampling));
 }
 
 bool stops_have_adopted(struct thread *thread)
@@ -63,23 +70,6 @@ static void hand_back(struct thread *thread)
 	cover(thread, MARKER_NOT_SAMPLED, 0);
 }
 
-/* A thread that shares a CPU, or that ptop gets to late, uses more or less than one interval
- * between samples. Weights that assumed the interval would leave its total that much adrift. */
-static int64_t usual_weight_ns(struct thread *thread)
-{
-	struct tracee *tracee = tracee_of(thread);
-	int64_t step_ns = thread->times.cpu_ns - tracee->sampled_cpu_ns;
-	tracee->smoothing = MIN(tracee->smoothing + 1, SMOOTHING);
-	if (!tracee->usual_ns)
-		tracee->usual_ns = tracee->interval_ns;
-	else
-		tracee->usual_ns +=
-		        (CLAMP(step_ns, 0, SMOOTHING * tracee->interval_ns) - tracee->usual_ns) /
-		        tracee->smoothing;
-	tracee->sampled_cpu_ns = thread->times.cpu_ns;
-	return tracee->usual_ns;
-}
-
 /* A thread that was waiting for a CPU stands in the call that it woke from, or where the kernel's
  * tick preempted it, and neither is a random moment of its work. In a crowd that has slowed the
  * clock, nearly all are preempted, and their stops are too few to give up. */
@@ -94,7 +84,7 @@ static bool was_off_cpu(const struct sampling *sampling, struct thread *thread,
 		return thread->times.runs != tracee->asked_times.runs;
 	return sampling->tracer->clock.period_ns <= stop_period_ns(sampling) &&
 	       thread->times.queued_ns - tracee->asked_times.queued_ns >
-	               now - tracee->seen_at_ns + WAKING_NS;
+	               now - sampling->tracer->ticked_ns + WAKING_NS;
 }
 
 void stops_take_sample(struct sampling *sampling, struct thread *thread,
@@ -111,7 +101,7 @@ void stops_take_sample(struct sampling *sampling, struct thread *thread,
 		ledger_add_queued(&sampling->ledger, thread, &sampling->stack, now_ns(), true);
 		return;
 	}
-	ledger_add_glimpse(&sampling->ledger, thread, &sampling->stack, usual_weight_ns(thread));
+	stop_weights_add_sample(&tracee->weights, sampling, thread, tracee->interval_ns);
 
 	bool deep = sampling->stack.bytes_used > tracee->adopted_above / 2;
 	tracee->shallow_stops = deep ? 0 : tracee->shallow_stops + 1;
@@ -153,18 +143,63 @@ static void notice_new_leader(struct thread *thread, int64_t now)
 	tracee->seen_cpu_ns = thread->times.cpu_ns;
 }
 
-static void visit(struct sampling *sampling, struct thread *thread, int64_t interval_ns,
-                  int64_t now)
+/* The time goes to a row, or the next samples would take it, and those come later in its turn. */
+static void forgo_sample(struct sampling *sampling, struct thread *thread, enum marker marker)
+{
+	sampling->stack.frames.count = 0;
+	stack_push_marker(&sampling->stack, marker);
+	stop_weights_add_sample(&tracee_of(thread)->weights, sampling, thread,
+	                        tick_interval_ns(sampling));
+}
+
+static void ask_for_stop(struct sampling *sampling, struct thread *thread, bool is_sample,
+                         int64_t now)
 {
 	struct tracee *tracee = tracee_of(thread);
+	if (!tracee->wanted_period_ns && caution_should_wait(thread, now)) {
+		forgo_sample(sampling, thread, MARKER_NOT_STOPPED);
+		return;
+	}
+	tracee->interval_ns = is_sample ? tick_interval_ns(sampling) : 0;
+	tracee->asked_times = thread->times;
+	tracer_interrupt(sampling->tracer, thread, now);
+}
+
+/* A thread that has just woken keeps its CPU for a while, and the tick that waits behind it comes
+ * at no random moment of its turn. */
+static bool has_delayed_tick(const struct tracer *tracer, const struct thread *thread,
+                             int64_t used_ns)
+{
+	struct task_stat stat;
+	return tracer->late_ns > LATE_NS && used_ns > tracer->late_ns / 2 &&
+	       procfs_stat(thread->process->pid, thread->tid, &stat) && stat.cpu == sched_getcpu();
+}
+
+/* False when there is no news of it. */
+static bool read_call(struct thread *thread, struct task_call *call, int64_t now)
+{
+	struct tracee *tracee = tracee_of(thread);
+	if ((tracee->asleep_at_run && thread->times.runs == tracee->asleep_at_run) ||
+	    tracer_awaits_stop(thread) || !procfs_call(thread->process->pid, thread->tid, call))
+		return false;
+	tracee->asleep_at_run = call->running ? 0 : thread->times.runs;
+	tracee->weights.sleeps |= !call->running;
+	/* Once the leader has ended, the memory map has to be read through another thread. */
+	if (!call->running && !call->pc && thread->tid == thread->process->pid)
+		thread->ended = procfs_has_ended(thread->tid);
+	caution_note_call(thread, call, now);
+	return true;
+}
+
+static void visit(struct sampling *sampling, struct thread *thread, int64_t now)
+{
+	struct tracee *tracee = tracee_of(thread);
+	int64_t since_sleep_ns =
+	        tracee->asleep_at_run ? thread->times.cpu_ns - tracee->seen_cpu_ns : 0;
 	struct task_call call;
 	notice_new_leader(thread, now);
-	if (tracer_awaits_stop(thread) || !procfs_call(thread->process->pid, thread->tid, &call))
+	if (!read_call(thread, &call, now))
 		return;
-	/* Once the leader has ended, the memory map has to be read through another thread. */
-	if (!call.running && !call.pc && thread->tid == thread->process->pid)
-		thread->ended = procfs_has_ended(thread->tid);
-	caution_note_call(thread, &call, now);
 
 	enum stop_risk risk = caution_judge(thread, now);
 	bool by_stops = plan(sampling, thread, risk, now);
@@ -172,29 +207,37 @@ static void visit(struct sampling *sampling, struct thread *thread, int64_t inte
 	bool needs_timer = tracee->wanted_period_ns && !tracee->timer_signal &&
 	                   (risk == STOP_IN_KERNEL || risk == STOP_IN_BULK) &&
 	                   now >= tracee->refused_until_ns;
-	if (!call.running || (!by_stops && !needs_timer) ||
-	    (!tracee->wanted_period_ns && caution_should_wait(thread, now)))
-		return;
-	tracee->interval_ns = by_stops ? interval_ns : 0;
-	tracee->asked_times = thread->times;
-	tracer_interrupt(sampling->tracer, thread, now);
+	if (by_stops && has_delayed_tick(sampling->tracer, thread, since_sleep_ns)) {
+		forgo_sample(sampling, thread, MARKER_NOT_SAMPLED);
+		sampling->tracer->late_ns = 0;
+	} else if (call.running && (by_stops || needs_timer)) {
+		ask_for_stop(sampling, thread, by_stops, now);
+	} else if (call.running && risk == STOP_TOO_EARLY && tracee->weights.sleeps) {
+		forgo_sample(sampling, thread, MARKER_NOT_SAMPLED);
+	}
 }
 
-static uint32_t visit_threads(struct sampling *sampling, int64_t interval_ns, int64_t now)
+/* A stopped thread must not have to wait for the end of a long round. */
+static void visit_in_crowd(struct sampling *sampling, struct thread *thread, int64_t now)
 {
 	struct tracer *tracer = sampling->tracer;
+	visit(sampling, thread, now);
+	if (++tracer->visits % VISITS_BETWEEN_STOPS == 0 &&
+	    poll(&(struct pollfd){.fd = tracer->descriptor, .events = POLLIN}, 1, 0) > 0)
+		tracer_handle_stops(sampling);
+}
+
+static uint32_t visit_adopted(struct sampling *sampling, int64_t now)
+{
+	sampling->tracer->adopted = 0;
 	uint32_t visited = 0;
-	tracer->adopted = 0;
 	EACH_THREAD (thread, sampling->target) {
-		tracer->adopted += stops_have_adopted(thread);
-		if (thread->ended || thread->process->awaits_exec ||
-		    !(tracer->stops_all || stops_have_adopted(thread)))
+		if (!stops_have_adopted(thread))
 			continue;
-		if (!tracer->stops_all)
-			thread_read_times(thread, now);
-		if (thread_is_active(thread, now)) {
-			visit(sampling, thread, interval_ns, now);
-			visited++;
+		sampling->tracer->adopted++;
+		if (!thread->ended && thread_read_times(thread, now)) {
+			visit(sampling, thread, now);
+			visited += thread_is_active(thread, now);
 		}
 	}
 	return visited;
@@ -209,29 +252,20 @@ int64_t stops_tick(struct sampling *sampling, int64_t now)
 		return tracer->clock.next_ns;
 
 	int64_t start_cpu_ns = own_cpu_ns();
-	if (tracer->stops_all) {
-		EACH_PROCESS (process, sampling->target)
-			process_read_times(sampling->target, process, false);
-	}
 	int64_t period_ns = stop_period_ns(sampling);
-	uint32_t visited = visit_threads(sampling, MAX(tracer->clock.period_ns, period_ns), now);
+	tracer->ticked_ns = now;
+	tracer->late_ns = now - tracer->clock.next_ns;
+	uint32_t visited = tracer->stops_all ? lookout_make_round(sampling, visit_in_crowd)
+	                                     : visit_adopted(sampling, now);
 	int64_t spent_ns = own_cpu_ns() - start_cpu_ns;
 	return jitter_advance(&tracer->clock, &sampling->random,
 	                      visited ? period_ns : MAX(period_ns, IDLE_TICK_NS), spent_ns, now);
 }
 
-void stops_close_account(struct sampling *sampling, struct thread *thread)
+void stops_close_account(void *sampling, struct thread *thread)
 {
-	if (tracee_of(thread)->usual_ns)
-		ledger_write_off(&sampling->ledger, thread);
-}
-
-void stops_notice_ends(struct sampling *sampling, int64_t now)
-{
-	EACH_THREAD (thread, sampling->target)
-		if (thread_is_active(thread, now) && tracee_of(thread)->usual_ns &&
-		    tgkill(thread->process->pid, thread->tid, 0) < 0 && errno == ESRCH)
-			stops_close_account(sampling, thread);
+	if (tracee_of(thread)->weights.usual_ns)
+		ledger_write_off(&((struct sampling *)sampling)->ledger, thread, NEVER);
 }
 
 void stops_finish(struct sampling *sampling)

@@ -187,13 +187,17 @@ bool timers_claim_signal(struct thread *thread, int signal, int64_t *weight_ns)
 	return true;
 }
 
-void timers_take_sample(struct sampling *sampling, struct thread *thread,
-                        const struct stopped *stopped, int64_t weight_ns)
+bool timers_sample(const struct sampling *sampling, struct thread *thread)
 {
 	const struct tracee *tracee = tracee_of(thread);
 	int64_t period_ns = sampling->ledger.period_ns;
-	if (!weight_ns || tracee->timer_period_ns != period_ns ||
-	    tracee->wanted_period_ns != period_ns)
+	return tracee->timer_period_ns == period_ns && tracee->wanted_period_ns == period_ns;
+}
+
+void timers_take_sample(struct sampling *sampling, struct thread *thread,
+                        const struct stopped *stopped, int64_t weight_ns)
+{
+	if (!weight_ns || !timers_sample(sampling, thread))
 		return;
 	sampling->stack.frames.count = 0;
 	capture_stack(sampling, thread, stopped_registers(stopped));

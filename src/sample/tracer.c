@@ -250,8 +250,8 @@ static void handle_job_stop(struct sampling *sampling, struct thread *thread)
 static void handle_end(struct sampling *sampling, struct thread *thread, pid_t tid)
 {
 	if (thread) {
-		if (sampling->tracer->stops_all && thread_read_times(thread, now_ns()))
-			stops_close_account(sampling, thread);
+		if (sampling->tracer->stops_all)
+			thread_read_times(thread, now_ns());
 		target_end_thread(sampling->target, thread);
 	}
 	debug_registers_forget(tid);
@@ -325,6 +325,7 @@ void tracer_close(struct sampling *sampling)
 {
 	struct tracer *tracer = sampling->tracer;
 	tracer->stops_all = false;
+	sampling->target->note_end = NULL;
 	EACH_THREAD (thread, sampling->target)
 		tracee_of(thread)->wanted_period_ns = 0;
 
@@ -341,6 +342,7 @@ void tracer_close(struct sampling *sampling)
 	EACH_THREAD (thread, sampling->target)
 		ledger_account(thread)->coverage = (struct coverage){0};
 	target_clear_slot(sampling->target, SLOT_TRACER);
+	target_clear_slot(sampling->target, SLOT_LOOKOUT);
 	target_clear_slot(sampling->target, SLOT_FOLLOW);
 	seizer_deinit(&tracer->seizer);
 	close(tracer->descriptor);

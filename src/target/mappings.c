@@ -16,7 +16,9 @@
 #define DELETED " (deleted)"
 #define MAX_COPIED_SIZE (512 * MIB)
 #define SHORT_MAP 8
+#define SHORT_LISTING (16 * KIB) /* each thread's stack adds two lines */
 #define REREAD_NS (20 * MILLISECOND)
+#define REST_PER_BYTE_NS 1000 /* so that rereading a long listing takes about 1% of a core */
 
 /* Read anew for each new image, since a process can give up privilege or change its root. */
 static bool read_origin(struct target *target, struct process *process)
@@ -276,6 +278,7 @@ void mappings_read(struct target *target, struct process *process)
 	if (!maps || !*maps)
 		return;
 
+	process->map_listing_size = strlen(maps);
 	retire_unmapped_images(target);
 	struct memory_map map = {0};
 	struct mapped_range range;
@@ -289,7 +292,10 @@ void mappings_read(struct target *target, struct process *process)
 bool mappings_reread(struct target *target, struct process *process, int64_t now)
 {
 	/* A short map is cheap to read, and may have been read while the program was loading. */
-	if (now - process->map_read_at_ns < REREAD_NS && process->map.mappings.count > SHORT_MAP)
+	bool is_short = process->map.mappings.count <= SHORT_MAP &&
+	                process->map_listing_size <= SHORT_LISTING;
+	int64_t rest_ns = MAX(REREAD_NS, (int64_t)process->map_listing_size * REST_PER_BYTE_NS);
+	if (!is_short && now - process->map_read_at_ns < rest_ns)
 		return false;
 	mappings_read(target, process);
 	return true;

@@ -23,7 +23,8 @@ enum {
 	STAT_CUTIME,
 	STAT_CSTIME,
 	STAT_THREADS = 20,
-	STAT_EXIT_SIGNAL = 38
+	STAT_EXIT_SIGNAL = 38,
+	STAT_PROCESSOR
 };
 
 bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
@@ -39,15 +40,16 @@ bool procfs_stat(pid_t pid, pid_t tid, struct task_stat *stat)
 	*stat = (struct task_stat){.state = rest[2]};
 	snprintf(stat->name, sizeof stat->name, "%.*s", (int)(rest - name - 1), name + 1);
 
-	int64_t fields[STAT_EXIT_SIGNAL + 1];
+	int64_t fields[STAT_PROCESSOR + 1];
 	rest += 3;
-	for (int field = STAT_PPID; field <= STAT_EXIT_SIGNAL; field++)
+	for (int field = STAT_PPID; field <= STAT_PROCESSOR; field++)
 		fields[field] = strtoll(rest, &rest, 10);
 
 	int64_t tick_ns = SECOND / sysconf(_SC_CLK_TCK);
 	stat->parent = (pid_t)fields[STAT_PPID];
 	stat->thread_count = (uint32_t)fields[STAT_THREADS];
 	stat->exit_signal = (int)fields[STAT_EXIT_SIGNAL];
+	stat->cpu = (int)fields[STAT_PROCESSOR];
 	stat->faults = (uint64_t)fields[STAT_MINFLT];
 	stat->major_faults = (uint64_t)fields[STAT_MAJFLT];
 	stat->reaped_faults = (uint64_t)fields[STAT_CMINFLT];
@@ -64,16 +66,28 @@ bool procfs_has_ended(pid_t tid)
 	return !procfs_stat(tid, tid, &stat) || stat.state == 'Z' || stat.state == 'X';
 }
 
+int procfs_open_times(pid_t pid, pid_t tid)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/task/%d/schedstat", pid, tid);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool procfs_read_times(int descriptor, struct task_times *times)
+{
+	char line[96] = "", *rest = line;
+	if (descriptor < 0 || pread(descriptor, line, sizeof line - 1, 0) <= 0)
+		return false;
+	times->cpu_ns = strtoll(rest, &rest, 10);
+	times->queued_ns = strtoll(rest, &rest, 10);
+	times->runs = strtoull(rest, &rest, 10);
+	return times->runs;
+}
+
 bool procfs_times(pid_t pid, pid_t tid, struct task_times *times)
 {
-	char line[96], *rest = line;
-	if (file_read_line(line, sizeof line, "/proc/%d/task/%d/schedstat", pid, tid)) {
-		times->cpu_ns = strtoll(rest, &rest, 10);
-		times->queued_ns = strtoll(rest, &rest, 10);
-		times->runs = strtoull(rest, &rest, 10);
-		if (times->runs)
-			return true;
-	}
+	AUTO_CLOSE int descriptor = procfs_open_times(pid, tid);
+	if (procfs_read_times(descriptor, times))
+		return true;
 
 	/* Some kernels lack schedstat or fill it with zeroes. */
 	struct task_stat stat;

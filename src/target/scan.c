@@ -8,8 +8,6 @@
 #include <utlist.h>
 
 #define ACTIVE_NS (SECOND / 4)
-#define LONG_RUN_NS (2 * MILLISECOND)
-#define LONGEST_PAUSE_NS (3 * SECOND)
 #define RESCAN_NS SECOND
 #define GLANCE_NS (8 * MILLISECOND)
 #define CROWD 64
@@ -123,7 +121,20 @@ void target_scan_if_due(struct target *target, int64_t now)
 
 bool thread_is_active(const struct thread *thread, int64_t now)
 {
-	return now - thread->active_at_ns < MAX(ACTIVE_NS, 2 * thread->pause_ns);
+	return now - thread->active_at_ns < ACTIVE_NS;
+}
+
+void thread_note_times(struct thread *thread, const struct task_times *times, int64_t now)
+{
+	int64_t used_ns = times->cpu_ns - thread->times.cpu_ns;
+	thread->times = *times;
+	if (!used_ns)
+		return;
+	if (!thread_is_active(thread, now))
+		thread->woke_at_ns = now;
+	thread->active_at_ns = now;
+	if (now - thread->woke_at_ns < ACTIVE_NS)
+		thread->process->waking_ns += MAX(used_ns, 0);
 }
 
 bool thread_read_times(struct thread *thread, int64_t now)
@@ -131,25 +142,21 @@ bool thread_read_times(struct thread *thread, int64_t now)
 	struct task_times times;
 	if (!procfs_times(thread->process->pid, thread->tid, &times))
 		return false;
-	/* Threads that take turns would each be found too late, unless they are waited for. */
-	if (thread->times.cpu_ns && times.cpu_ns - thread->times.cpu_ns >= LONG_RUN_NS &&
-	    !thread_is_active(thread, now))
-		thread->pause_ns = MIN(now - thread->active_at_ns, LONGEST_PAUSE_NS);
-	if (times.cpu_ns != thread->times.cpu_ns)
-		thread->active_at_ns = now;
-	thread->times = times;
+	thread_note_times(thread, &times, now);
 	return true;
 }
 
-/* Returns the CPU time of all the process's threads, as last read. */
-static int64_t read_threads(struct target *target, struct process *process, int64_t now,
-                            bool active)
+static void read_threads(struct target *target, struct process *process, int64_t now, bool active)
 {
 	struct thread *thread, *next;
 	DL_FOREACH_SAFE (process->threads, thread, next)
 		if (thread_is_active(thread, now) == active && !thread_read_times(thread, now))
 			target_end_thread(target, thread);
+}
 
+static int64_t sum_threads_ns(const struct process *process)
+{
+	const struct thread *thread;
 	int64_t sum_ns = 0;
 	DL_FOREACH (process->threads, thread)
 		sum_ns += thread->times.cpu_ns;
@@ -173,21 +180,41 @@ static int64_t read_process_clock(const struct target *target, const struct proc
 	return cpu_ns;
 }
 
+bool process_read_clock(const struct target *target, struct process *process)
+{
+	int64_t cpu_ns = read_process_clock(target, process);
+	if (cpu_ns >= 0)
+		process->cpu_ns = cpu_ns;
+	return cpu_ns >= 0;
+}
+
+static void sweep(struct target *target, struct process *process, int64_t now)
+{
+	int64_t start_cpu_ns = own_cpu_ns();
+	read_threads(target, process, now, false);
+	process->unswept_ns = 0;
+	process->ended_threads_ns = process->cpu_ns - sum_threads_ns(process);
+	process->next_sweep_ns = now + REST_PER_WORK * (own_cpu_ns() - start_cpu_ns);
+}
+
+/* While the active threads explain the clock, the idle ones cannot have run. */
+void process_sweep_if_due(struct target *target, struct process *process, int64_t now)
+{
+	process->unswept_ns =
+	        MAX(process->cpu_ns - sum_threads_ns(process) - process->ended_threads_ns, 0);
+	if (process->unswept_ns && now >= process->next_sweep_ns)
+		sweep(target, process, now);
+}
+
 bool process_read_times(struct target *target, struct process *process, bool thorough)
 {
-	int64_t cpu_ns = read_process_clock(target, process), now = now_ns();
-	if (cpu_ns < 0)
+	if (!process_read_clock(target, process))
 		return false;
-	process->cpu_ns = cpu_ns;
-
-	/* While the active threads explain the clock, the idle ones cannot have run. */
-	int64_t threads_ns = read_threads(target, process, now, true);
-	process->unswept_ns = MAX(cpu_ns - threads_ns - process->ended_threads_ns, 0);
-	if (thorough || (process->unswept_ns && now >= process->next_sweep_ns)) {
-		int64_t start_cpu_ns = own_cpu_ns();
-		process->unswept_ns = 0;
-		process->ended_threads_ns = cpu_ns - read_threads(target, process, now, false);
-		process->next_sweep_ns = now + REST_PER_WORK * (own_cpu_ns() - start_cpu_ns);
-	}
+	int64_t now = now_ns();
+	read_threads(target, process, now, true);
+	if (thorough)
+		sweep(target, process, now);
+	else
+		process_sweep_if_due(target, process, now);
 	return true;
 }

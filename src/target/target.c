@@ -96,6 +96,8 @@ static void remove_thread(struct target *target, struct thread *thread)
 
 void target_end_thread(struct target *target, struct thread *thread)
 {
+	if (target->note_end)
+		target->note_end(target->end_context, thread);
 	if (thread->tid == thread->process->pid)
 		thread->ended = true;
 	else

@@ -156,6 +156,47 @@ test_threads_that_come_and_go() {
 	on_fallbacks brief_threads
 }
 
+# assert_even_turns: neither half of relay's turns has more than its share. What is missing is named.
+assert_even_turns() {
+	local half
+	for half in begin_turn end_turn; do
+		assert_near "$(jq -n "[$(share out.json $half), 50] | max")" 50 "$(jq .samples out.json)" $half
+	done
+	assert_json out.json '(.total_ns - .charged_ns | fabs) < 0.02 * .charged_ns + 8e9 / .rate_hz'
+}
+
+# short_turns [CALL]: on one CPU with ptop, which is also denied that call.
+short_turns() {
+	local cpu
+	cpu=$(awk -F '[-,[:space:]]+' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+	start_target "$(workload relay)" 100 1 1 3000 3000
+	taskset -apc "$cpu" "$TARGET" >/dev/null
+	confine "${DENIED[ptrace]}${1:+,$1}"
+	CONFINED+=(taskset -c "$cpu")
+	profile -F 500 --duration 3 -p "$TARGET"
+	kill "$TARGET"
+	assert_even_turns
+}
+
+test_the_ends_of_short_turns_are_not_favoured() { # long
+	need_backend ptrace unprivileged
+	short_turns
+	short_turns sched_setattr
+}
+
+pool_of_many() {
+	start_target "$(workload relay)" 100 200 1 10000
+	let_run "$TARGET" 220
+	profile --duration 3 -p "$TARGET"
+	kill "$TARGET"
+	assert_even_turns
+	assert_json out.json '[.functions[] | select(.name | endswith("_turn")).total_pct] | add > 50'
+}
+
+test_a_large_pool_is_sampled() { # long
+	on_fallbacks pool_of_many
+}
+
 in_sandbox() {
 	CONFINED+=(env "LD_PRELOAD=$(workload harm/sandbox -shared -fPIC)")
 	"$@"

@@ -20,8 +20,8 @@ static const struct {
 	const char *name;
 	unsigned number;
 } calls[] = {
-        CALL(perf_event_open), CALL(timer_create),     CALL(setitimer),
-        CALL(ptrace),          CALL(process_vm_readv), CALL(bpf),
+        CALL(perf_event_open),  CALL(timer_create), CALL(setitimer),     CALL(ptrace),
+        CALL(process_vm_readv), CALL(bpf),          CALL(sched_setattr),
 };
 
 static int deny(char *name)

@@ -11,6 +11,7 @@ enum stop_risk {
 	STOP_HARMFUL,   /* a stop has ended a call early for good */
 };
 
+bool caution_is_too_early(const struct thread *thread);
 enum stop_risk caution_judge(struct thread *thread, int64_t now);
 /* Whether to forgo one stop of a thread judged safe, which may have just begun a large transfer. */
 bool caution_should_wait(struct thread *thread, int64_t now);

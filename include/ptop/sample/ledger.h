@@ -60,6 +60,8 @@ struct ledger {
 /* Starts, or starts again, from the clocks as they stand: earlier CPU time is not the profile's. */
 void ledger_open(struct ledger *ledger);
 struct account *ledger_account(struct thread *thread);
+int64_t ledger_owed_ns(struct thread *thread); /* its CPU time that nothing stands for yet */
+int64_t ledger_process_owed_ns(struct process *process); /* by its clock as last read */
 
 /* A sample from a CPU-time clock. The thread is NULL when it has already ended. */
 void ledger_add_tick(struct ledger *ledger, struct process *process, struct thread *thread,
@@ -77,8 +79,8 @@ void ledger_add_queued(struct ledger *ledger, struct thread *thread, const struc
 void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct stack *stack,
                      enum thread_state state, int64_t weight_ns, bool measured);
 
-/* For a thread that will have no more samples: what it still owes goes to MARKER_NOT_SAMPLED. */
-void ledger_write_off(struct ledger *ledger, struct thread *thread);
+/* For time that no later sample may stand for: what the thread owes goes to MARKER_NOT_SAMPLED. */
+void ledger_write_off(struct ledger *ledger, struct thread *thread, int64_t most_ns);
 /* The kernel reports a loss only with its next record, which may come late or never. */
 void ledger_suspect_loss(struct ledger *ledger, uint32_t full_rings);
 /* `all_ours` is false when other programs' records may be among them. */

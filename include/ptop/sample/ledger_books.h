@@ -6,11 +6,11 @@
 
 struct process_account {
 	int64_t base_ns, total_ns, user_ns, accounted_ns;
+	int64_t own_base_ns; /* without its children */
 	int64_t faults;
 };
 
 struct process_account *ledger_process_account(struct process *process);
-int64_t ledger_owed_ns(struct thread *thread);
 bool ledger_push(struct ledger *ledger, struct sample sample, const struct address *frames,
                  uint32_t depth);
 

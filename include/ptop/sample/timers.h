@@ -13,6 +13,7 @@ void timers_plan(struct sampling *sampling, struct thread *thread, bool sampled_
 /* Acts on that plan in a stopped thread. False when the thread is no longer in the same stop. */
 bool timers_adjust(struct sampling *sampling, struct thread *thread);
 
+bool timers_sample(const struct sampling *sampling, struct thread *thread); /* rather than idle */
 /* Whether the signal that the thread has stopped for is its timer's, and the time it stands for. */
 bool timers_claim_signal(struct thread *thread, int signal, int64_t *weight_ns);
 void timers_take_sample(struct sampling *sampling, struct thread *thread,

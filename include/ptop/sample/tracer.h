@@ -6,6 +6,7 @@
 #include "ptop/sample/backend.h"
 #include "ptop/sample/jitter.h"
 #include "ptop/sample/seizer.h"
+#include "ptop/sample/stop_weight.h"
 
 struct tracee {
 	bool seized;
@@ -15,9 +16,8 @@ struct tracee {
 	struct task_times asked_times; /* the thread's, when the stop was asked for */
 	int64_t refused_until_ns, refusal_ns;
 	int64_t seen_at_ns, seen_cpu_ns; /* at the last visit */
-	int64_t sampled_cpu_ns,
-	        usual_ns;       /* its clock at the last sample; the mean step between two */
-	uint32_t smoothing;     /* how many steps that is the mean of */
+	uint64_t asleep_at_run;          /* when a visit last found it asleep */
+	struct stop_weights weights;
 	uint32_t adopted_above; /* bytes of stack that another backend can copy, or 0 */
 	uint32_t shallow_stops;
 	int timer_signal; /* 0 when it has no timer */
@@ -33,6 +33,9 @@ struct tracer {
 	bool stops_all, uses_timers;
 	struct seizer seizer;
 	uint32_t adopted, parked;
+	int64_t ticked_ns; /* when the last tick began */
+	int64_t late_ns;   /* by how much, until a thread has been found to blame */
+	uint32_t visits;
 	uint64_t timers_made;
 	struct jitter clock;
 };

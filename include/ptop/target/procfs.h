@@ -10,6 +10,7 @@ struct task_stat {
 	pid_t parent;
 	uint32_t thread_count;
 	int exit_signal;
+	int cpu;                       /* that it last ran on */
 	uint64_t faults, major_faults; /* the first are the minor ones */
 	uint64_t reaped_faults, reaped_major_faults;
 	int64_t user_ns, kernel_ns;
@@ -31,6 +32,9 @@ struct task_times {
 };
 
 bool procfs_times(pid_t pid, pid_t tid, struct task_times *times);
+/* The same in two steps, for frequent use. They also fail on a kernel without schedstat. */
+int procfs_open_times(pid_t pid, pid_t tid); /* or -1 */
+bool procfs_read_times(int descriptor, struct task_times *times);
 
 #define CALL_NONE (-1) /* asleep outside any system call */
 

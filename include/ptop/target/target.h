@@ -12,6 +12,7 @@ enum slot {
 	SLOT_PERF,
 	SLOT_TRACER,
 	SLOT_CAUTION,
+	SLOT_LOOKOUT,
 	SLOT_WAITS,
 	SLOT_FOLLOW,
 	SLOT_COUNT
@@ -28,7 +29,7 @@ struct thread {
 	char name[TASK_NAME_SIZE];
 	struct task_times times;
 	int64_t active_at_ns; /* when it was last seen to have run */
-	int64_t pause_ns;     /* the last between two long runs */
+	int64_t woke_at_ns;   /* when that last followed a long sleep */
 	uint32_t stops_taken; /* the kernel counts each as a sleep */
 	bool ended;           /* a leader stays until its process is reaped */
 	struct attachment attachments[SLOT_COUNT];
@@ -45,6 +46,7 @@ struct process {
 	struct thread *threads;
 	struct memory_map map;
 	int64_t map_read_at_ns;
+	size_t map_listing_size;     /* in /proc, then */
 	const struct origin *origin; /* NULL until needed, as is jit */
 	const struct image *jit;
 	bool awaits_exec; /* still ptop's own code */
@@ -52,6 +54,7 @@ struct process {
 	int64_t ended_threads_ns;
 	int64_t unswept_ns; /* in ended threads or in idle ones that woke; a sweep will tell */
 	int64_t next_sweep_ns;
+	int64_t waking_ns; /* CPU time of threads fresh from a long sleep, until someone takes it */
 	struct attachment attachments[SLOT_COUNT];
 	UT_hash_handle hh;
 };
@@ -66,6 +69,8 @@ struct target {
 	uint64_t births;
 	int64_t scanned_at_ns, next_scan_ns;
 	long last_pids[2];
+	void (*note_end)(void *context, struct thread *thread); /* just before it; may be NULL */
+	void *end_context;
 };
 
 #define EACH_PROCESS(item, target)                                                                 \

@@ -1,0 +1,16 @@
+/* Weighs a stop so that a thread's samples add up to its CPU time, and favour no part of its work.
+ */
+#pragma once
+
+#include "ptop/sample/backend.h"
+
+struct stop_weights {
+	bool sleeps;        /* the thread has been seen asleep, so it may work in turns */
+	int64_t usual_ns;   /* the mean step between two samples; 0 before the first */
+	uint32_t smoothing; /* how many steps that is the mean of */
+	int64_t unpaid_ns;  /* what it owed the ledger after its last sample */
+};
+
+/* Enters the stack in hand, from a tick that stands for `interval_ns`. */
+void stop_weights_add_sample(struct stop_weights *weights, struct sampling *sampling,
+                             struct thread *thread, int64_t interval_ns);

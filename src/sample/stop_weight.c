@@ -1,0 +1,54 @@
+#include "ptop/sample/stop_weight.h"
+
+#include "ptop/base/clock.h"
+#include "ptop/sample/tracer.h"
+
+#define SMOOTHING 16
+
+/* A thread that shares a CPU, or that ptop gets to late, uses more or less than one interval
+ * between samples. Weights that assumed the interval would leave its total that much adrift. */
+static void learn_step(struct stop_weights *weights, int64_t owed_ns, int64_t interval_ns)
+{
+	int64_t step_ns = CLAMP(owed_ns - weights->unpaid_ns, 0, SMOOTHING * interval_ns);
+	weights->smoothing = weights->sleeps ? SMOOTHING : MIN(weights->smoothing + 1, SMOOTHING);
+	if (weights->usual_ns)
+		weights->usual_ns += (step_ns - weights->usual_ns) / weights->smoothing;
+	else
+		weights->usual_ns = interval_ns;
+}
+
+/* A thread owes more late in a turn than early, so this goes by how things stood at the sample
+ * before, which also stands for the half step after it. */
+static int64_t weight_in_turn_ns(const struct stop_weights *weights, int64_t owed_ns,
+                                 int64_t interval_ns)
+{
+	if (!weights->usual_ns)
+		return interval_ns;
+	int64_t behind_ns = MIN(weights->unpaid_ns, owed_ns) + weights->usual_ns / 2;
+	return ledger_instalment(weights->usual_ns + behind_ns, weights->usual_ns);
+}
+
+/* Each thread of a pool has too few samples to notice that they all weigh too much. */
+static int64_t within_process_ns(const struct sampling *sampling, struct thread *thread,
+                                 int64_t weight_ns)
+{
+	if (!sampling->tracer->stops_all)
+		return weight_ns;
+	int64_t most_ns = ledger_process_owed_ns(thread->process) + 2 * sampling->ledger.period_ns;
+	return CLAMP(most_ns, weight_ns / 16, weight_ns);
+}
+
+void stop_weights_add_sample(struct stop_weights *weights, struct sampling *sampling,
+                             struct thread *thread, int64_t interval_ns)
+{
+	struct ledger *ledger = &sampling->ledger;
+	int64_t owed_ns = ledger_owed_ns(thread);
+	int64_t in_turn_ns = weight_in_turn_ns(weights, owed_ns, interval_ns);
+	learn_step(weights, owed_ns, interval_ns);
+	if (weights->sleeps)
+		ledger_add_tick(ledger, thread->process, thread, &sampling->stack, now_ns(),
+		                within_process_ns(sampling, thread, in_turn_ns));
+	else
+		ledger_add_glimpse(ledger, thread, &sampling->stack, weights->usual_ns);
+	weights->unpaid_ns = ledger_owed_ns(thread);
+}
