@@ -278,8 +278,10 @@ libptop_a_SOURCES = \
 	src/unwind/epilogue.c \
 	src/unwind/expression.c \
 	src/unwind/frame_size.c \
+	src/unwind/lost_base.c \
 	src/unwind/lost_link.c \
 	src/unwind/rules.c \
+	src/unwind/tableless.c \
 	src/unwind/unwinder.c \
 	src/unwind/x86_effect.c \
 	src/unwind/x86_instruction.c \

@@ -193,6 +193,24 @@ struct call_tree call_tree_bottom_up(const struct window *window)
 	return builder_finish(&builder);
 }
 
+uint32_t call_tree_heaviest_child(const struct call_tree *tree, uint32_t node)
+{
+	const struct call_node *nodes = tree->nodes.items;
+	uint32_t best = nodes[node].first_child;
+	for (uint32_t child = best; child; child = nodes[child].next_sibling)
+		best = nodes[child].total.weight > nodes[best].total.weight ? child : best;
+	return best;
+}
+
+uint32_t call_tree_descend(const struct call_tree *tree, uint32_t node, double share)
+{
+	for (uint32_t child; (child = call_tree_heaviest_child(tree, node)); node = child)
+		if (node && tree->nodes.items[child].total.weight <
+		                    share * tree->nodes.items[node].total.weight)
+			break;
+	return node;
+}
+
 struct ordering {
 	const struct call_node *nodes;
 	const struct catalog *names;

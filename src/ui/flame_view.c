@@ -46,25 +46,6 @@ static void select_node(struct flame_view *self, uint32_t node)
 	self->view.subject = selection_of_function(self->tree.nodes.items[node].function);
 }
 
-static uint32_t heaviest_child(const struct call_tree *tree, uint32_t node)
-{
-	const struct call_node *nodes = tree->nodes.items;
-	uint32_t best = nodes[node].first_child;
-	for (uint32_t child = best; child; child = nodes[child].next_sibling)
-		best = nodes[child].total.weight > nodes[best].total.weight ? child : best;
-	return best;
-}
-
-/* Down for as long as one child holds at least this share of its parent. */
-static uint32_t descend(const struct call_tree *tree, uint32_t node, double share)
-{
-	for (uint32_t child; (child = heaviest_child(tree, node)); node = child)
-		if (node && tree->nodes.items[child].total.weight <
-		                    share * tree->nodes.items[node].total.weight)
-			break;
-	return node;
-}
-
 static uint64_t match_key(const struct step *step, const void *context)
 {
 	return ((const bool *)context)[step->frame->function] ? 0 : TALLY_SKIP;
@@ -90,8 +71,9 @@ static void rebuild(struct view *view, struct scene *scene)
 	/* Paths change when inlined calls arrive. */
 	uint32_t selected =
 	        self->selected_path ? find_path(&self->tree, self->selected_path, NONE) : NONE;
-	select_node(self,
-	            selected == NONE ? descend(&self->tree, self->zoomed, TRUNK_SHARE) : selected);
+	select_node(self, selected == NONE
+	                          ? call_tree_descend(&self->tree, self->zoomed, TRUNK_SHARE)
+	                          : selected);
 	if (view->pattern[0])
 		self->matched = sum_matches(view, scene->window);
 }
@@ -256,7 +238,7 @@ static bool next_match(struct flame_view *self, const struct catalog *catalog)
 static bool walk(struct flame_view *self, enum action action, const struct catalog *catalog)
 {
 	const struct call_node *nodes = self->tree.nodes.items;
-	uint32_t node = self->selected, child = heaviest_child(&self->tree, node);
+	uint32_t node = self->selected, child = call_tree_heaviest_child(&self->tree, node);
 	if (action == ACTION_UP)
 		node = node && nodes[node].parent ? nodes[node].parent : node;
 	else if (action == ACTION_DOWN)
@@ -264,9 +246,9 @@ static bool walk(struct flame_view *self, enum action action, const struct catal
 	else if (action == ACTION_LEFT || action == ACTION_RIGHT)
 		node = neighbour(self, catalog, action == ACTION_LEFT ? -1 : 1);
 	else if (action == ACTION_HOT_PATH || action == ACTION_LAST)
-		node = descend(&self->tree, child ? child : node, HOT_PATH_SHARE);
+		node = call_tree_descend(&self->tree, child ? child : node, HOT_PATH_SHARE);
 	else if (action == ACTION_FIRST)
-		node = heaviest_child(&self->tree, 0);
+		node = call_tree_heaviest_child(&self->tree, 0);
 	else
 		return false;
 	select_node(self, node);

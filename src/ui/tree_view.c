@@ -77,14 +77,12 @@ static void list_rows(struct tree_view *self, const struct catalog *catalog)
 
 static void open_hot_path(struct tree_view *self, uint32_t node)
 {
-	for (uint32_t child; (child = call_tree_order(&self->tree, node, NULL)); node = child) {
-		set_open(self, node, true);
-		if (self->tree.nodes.items[child].total.weight <
-		            HOT_PATH_SHARE * self->tree.nodes.items[node].total.weight &&
-		    node)
-			break;
-	}
-	list_follow(&self->view.list, self->tree.nodes.items[node].path);
+	const struct call_node *nodes = self->tree.nodes.items;
+	uint32_t end = call_tree_descend(&self->tree, node, HOT_PATH_SHARE);
+	for (uint32_t step = end; step != nodes[node].parent; step = nodes[step].parent)
+		if (nodes[step].first_child)
+			set_open(self, step, true);
+	list_follow(&self->view.list, nodes[end].path);
 }
 
 static void find_matches(struct tree_view *self, const struct catalog *catalog)

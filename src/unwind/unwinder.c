@@ -1,12 +1,8 @@
 #include "ptop/unwind/unwinder.h"
 
-#include "ptop/unwind/code_shapes.h"
 #include "ptop/unwind/expression.h"
-#include "ptop/unwind/frame_size.h"
 #include "ptop/unwind/walk.h"
 
-#define MAX_FRAME_SIZE (1 * MIB) /* for a frame pointer to be believed */
-#define PLT_ENTRY_SIZE 16
 #define UNTAGGED (UINT64_MAX >> 8) /* the top byte of a pointer to data may hold a tag */
 
 void unwinder_deinit(struct unwinder *unwinder)
@@ -44,8 +40,9 @@ static void forget_retired(struct unwinder *unwinder)
 	unwinder->frame_sizes.count = 0;
 }
 
-static struct rules *rules_of(struct unwinder *unwinder, const struct image *image)
+struct rules *walk_rules(struct walk *walk, const struct image *image)
 {
+	struct unwinder *unwinder = walk->unwinder;
 	struct rules **rules = ARRAY_SLOT(unwinder->rules, image->module);
 	if (!*rules) {
 		forget_retired(unwinder);
@@ -68,13 +65,8 @@ static const struct rule *find_rule(struct walk *walk, const struct image *image
 	if (recent->key != key || elf_addr >> 40)
 		*recent = (struct recent_rule){
 		        elf_addr >> 40 ? 0 : key,
-		        rules_find(rules_of(walk->unwinder, image), walk->architecture, elf_addr)};
+		        rules_find(walk_rules(walk, image), walk->architecture, elf_addr)};
 	return recent->rule;
-}
-
-static bool read_word(struct walk *walk, uint64_t runtime_addr, uint64_t *value)
-{
-	return stack_memory_read(walk->memory, runtime_addr, walk->architecture->word_size, value);
 }
 
 static inline __attribute__((always_inline)) bool
@@ -112,170 +104,6 @@ static bool restore_registers(struct walk *walk, const struct rule *rule)
 	                                          : restore_words(walk, rule, 4);
 }
 
-Elf *walk_elf(struct walk *walk, const struct mapping *mapping)
-{
-	return mapping->image->is_jit ? NULL : rules_elf(rules_of(walk->unwinder, mapping->image));
-}
-
-bool walk_follows_call(struct walk *walk, uint64_t runtime_addr, uint64_t *callee_runtime_addr)
-{
-	runtime_addr &= walk->code_mask;
-	const struct mapping *mapping = memory_map_find(walk->map, runtime_addr - 1);
-	*callee_runtime_addr = 0;
-	if (!mapping || mapping->image->is_jit)
-		return mapping != NULL;
-
-	uint64_t callee_elf_addr;
-	bool follows = walk->architecture->shapes->follows_call(
-	        walk_elf(walk, mapping), runtime_addr - mapping->bias, &callee_elf_addr);
-	*callee_runtime_addr = callee_elf_addr ? callee_elf_addr + mapping->bias : 0;
-	return follows;
-}
-
-static bool step_frame_pointer(struct walk *walk)
-{
-	const struct architecture *architecture = walk->architecture;
-	uint64_t word = architecture->word_size;
-	uint64_t fp = walk->registers.values[architecture->fp];
-	uint64_t caller_fp, return_addr, callee;
-	if (!registers_know(&walk->registers, architecture->fp) || fp % word ||
-	    fp - walk->registers.values[architecture->sp] > MAX_FRAME_SIZE ||
-	    !read_word(walk, fp, &caller_fp) || !read_word(walk, fp + word, &return_addr) ||
-	    !walk_follows_call(walk, return_addr, &callee))
-		return false;
-
-	walk->registers.known = 0;
-	registers_set(&walk->registers, architecture->fp, caller_fp);
-	registers_set(&walk->registers, architecture->sp, fp + 2 * word);
-	registers_set(&walk->registers, architecture->pc, return_addr);
-	/* With a link register, the saved pair may lie anywhere in the frame: sp is a bound. */
-	if (architecture->link)
-		walk->registers.known &= ~REGISTER_BIT(architecture->sp);
-	return true;
-}
-
-/* An x86 leaf that has pushed nothing: a PLT entry, or assembly. Its return address is on top, and
- * is believed when the call there leads to within `reach` bytes before the address. */
-static bool step_frameless(struct walk *walk, uint64_t runtime_addr, uint64_t reach)
-{
-	const struct architecture *architecture = walk->architecture;
-	uint64_t sp = walk->registers.values[architecture->sp];
-	uint64_t return_addr, callee;
-	if (architecture->link || !read_word(walk, sp, &return_addr) ||
-	    !walk_follows_call(walk, return_addr, &callee) || runtime_addr - callee >= reach)
-		return false;
-	registers_set(&walk->registers, architecture->sp, sp + architecture->word_size);
-	registers_set(&walk->registers, architecture->pc, return_addr);
-	return true;
-}
-
-static bool step_to_root(struct walk *walk)
-{
-	registers_set(&walk->registers, walk->architecture->pc, 0);
-	return true;
-}
-
-/* The child is told apart by the call's result, and has no caller. */
-static bool is_new_thread(const struct walk *walk)
-{
-	const unsigned result = 0;
-	return registers_know(&walk->registers, result) && walk->registers.values[result] == 0;
-}
-
-/* For signal return code that has no table: musl's, and that of some vDSOs. */
-static bool step_signal_context(struct walk *walk, uint64_t offset)
-{
-	const struct architecture *architecture = walk->architecture;
-	uint64_t context = walk->registers.values[architecture->sp] + offset;
-	if (!registers_know(&walk->registers, architecture->sp))
-		return false;
-	walk->interrupted = true;
-	for (unsigned i = 0; i < architecture->register_count; i++) {
-		uint64_t value;
-		if (!read_word(walk,
-		               context + architecture->signal_slot[i] * architecture->word_size,
-		               &value))
-			return false;
-		registers_set(&walk->registers, i, value);
-	}
-	return true;
-}
-
-static uint32_t frame_size_at(struct walk *walk, const struct image *image, uint64_t elf_addr)
-{
-	struct unwinder *unwinder = walk->unwinder;
-	struct rules *rules = rules_of(unwinder, image);
-	uint32_t index =
-	        interner_add(&unwinder->sized_frames, key_pair(image->module, (uint32_t)elf_addr));
-	if (index == unwinder->frame_sizes.count)
-		ARRAY_PUSH(unwinder->frame_sizes,
-		           frame_size_find(rules, walk->architecture, elf_addr));
-	return unwinder->frame_sizes.items[index];
-}
-
-uint32_t walk_return_slot(struct walk *walk, uint64_t return_runtime_addr)
-{
-	const struct architecture *architecture = walk->architecture;
-	const struct mapping *mapping = memory_map_find(walk->map, return_runtime_addr - 1);
-	if (!mapping || mapping->image->is_jit)
-		return NONE;
-
-	uint64_t elf_addr = return_runtime_addr - 1 - mapping->bias;
-	struct rules *rules = rules_of(walk->unwinder, mapping->image);
-	const struct rule *rule = rules_find(rules, architecture, elf_addr);
-	if (rule->kind == RULE_NONE)
-		rule = rules_infer(rules, architecture, elf_addr, true);
-	if (rule->kind != RULE_COMPACT || rule->link)
-		return NONE;
-	uint32_t base = rule->cfa_register == architecture->sp
-	                        ? 0
-	                        : frame_size_at(walk, mapping->image, elf_addr);
-	return base == NONE
-	               ? NONE
-	               : base + (uint32_t)rule->cfa_offset + (uint32_t)rule->saved[0].cfa_offset;
-}
-
-/* Whether a saved frame pointer, with a return address above it, can lie there. */
-static bool is_frame_record(struct walk *walk, uint64_t fp)
-{
-	uint64_t return_addr, callee;
-	return read_word(walk, fp + walk->architecture->word_size, &return_addr) &&
-	       walk_follows_call(walk, return_addr, &callee);
-}
-
-static void recover_frame_pointer(struct walk *walk, const struct image *image, uint64_t elf_addr)
-{
-	uint32_t size = frame_size_at(walk, image, elf_addr);
-	uint64_t fp = walk->registers.values[walk->architecture->sp] + size;
-	if (size != NONE && is_frame_record(walk, fp))
-		registers_set(&walk->registers, walk->architecture->fp, fp);
-}
-
-/* fp points at the slot where the rule says that the caller's is saved. */
-static void recover_stack_pointer(struct walk *walk, const struct rule *rule)
-{
-	const struct architecture *architecture = walk->architecture;
-	uint64_t fp = walk->registers.values[architecture->fp];
-	for (unsigned i = 0; i < rule->saved_count; i++) {
-		uint64_t sp = fp - (uint64_t)rule->saved[i].cfa_offset - (uint64_t)rule->cfa_offset;
-		if (rule->saved[i].number == architecture->fp &&
-		    sp - walk->registers.values[architecture->sp] <= MAX_FRAME_SIZE &&
-		    is_frame_record(walk, fp))
-			registers_set(&walk->registers, architecture->sp, sp);
-	}
-}
-
-/* A sleeping thread shows no fp, and a step by frame pointer may leave no sp. */
-static bool recover_base(struct walk *walk, const struct image *image, const struct rule *rule,
-                         uint64_t elf_addr)
-{
-	if (rule->cfa_register == walk->architecture->fp)
-		recover_frame_pointer(walk, image, elf_addr);
-	else if (rule->cfa_register == walk->architecture->sp)
-		recover_stack_pointer(walk, rule);
-	return registers_know(&walk->registers, rule->cfa_register);
-}
-
 /* For a function that has not saved its return address, and so has made no call. */
 static bool step_leaf(struct walk *walk, const struct rule *rule)
 {
@@ -292,48 +120,17 @@ static inline bool step_compact(struct walk *walk, const struct image *image,
                                 const struct rule *rule, uint64_t elf_addr, bool in_call)
 {
 	if (!registers_know(&walk->registers, rule->cfa_register) &&
-	    !recover_base(walk, image, rule, elf_addr))
+	    !walk_recover_base(walk, image, rule, elf_addr))
 		return false;
 	if (rule->link)
 		return !in_call && step_leaf(walk, rule);
 	return restore_registers(walk, rule) && walk->registers.known >> walk->architecture->pc & 1;
 }
 
-/* An inferred rule is believed when it leads to a return address. */
-static bool step_inferred(struct walk *walk, const struct image *image, uint64_t elf_addr,
-                          bool in_call)
+bool walk_step_by_rule(struct walk *walk, const struct image *image, const struct rule *rule,
+                       uint64_t elf_addr, bool in_call)
 {
-	const struct rule *rule =
-	        rules_infer(rules_of(walk->unwinder, image), walk->architecture, elf_addr, in_call);
-	struct registers before = walk->registers;
-	uint64_t callee;
-	if (rule->kind == RULE_COMPACT && step_compact(walk, image, rule, elf_addr, in_call) &&
-	    walk_follows_call(walk, walk->registers.values[walk->architecture->pc], &callee))
-		return true;
-	walk->registers = before;
-	return false;
-}
-
-static bool step_without_table(struct walk *walk, const struct mapping *mapping, uint64_t elf_addr,
-                               bool in_call)
-{
-	if (mapping->image->is_jit)
-		return step_frame_pointer(walk);
-
-	const struct code_shapes *shapes = walk->architecture->shapes;
-	Elf *elf = walk_elf(walk, mapping);
-	uint64_t context_offset =
-	        shapes->signal_context(elf, walk->architecture->word_size, elf_addr + in_call);
-	if (context_offset)
-		return step_signal_context(walk, context_offset);
-	bool clones = !in_call && shapes->follows_clone(elf, elf_addr);
-	if (clones && is_new_thread(walk))
-		return step_to_root(walk);
-	return (!in_call && step_frameless(walk, elf_addr + mapping->bias,
-	                                   clones ? UINT64_MAX : PLT_ENTRY_SIZE)) ||
-	       step_inferred(walk, mapping->image, elf_addr, in_call) ||
-	       (in_call && shapes->starts_thread(elf, elf_addr + 1) ? step_to_root(walk)
-	                                                            : step_frame_pointer(walk));
+	return step_compact(walk, image, rule, elf_addr, in_call);
 }
 
 static bool step(struct walk *walk, const struct mapping *mapping, const struct rule *rule,
@@ -346,7 +143,7 @@ static bool step(struct walk *walk, const struct mapping *mapping, const struct 
 		return step_compact(walk, mapping->image, rule, elf_addr, in_call);
 	if (rule->kind == RULE_EXPRESSION)
 		return expression_step(rule->frame, &walk->registers, walk->memory);
-	return step_without_table(walk, mapping, elf_addr, in_call);
+	return walk_step_without_table(walk, mapping, elf_addr, in_call);
 }
 
 static enum unwind_end walk_frames(struct walk *walk, struct stack *stack)

@@ -20,6 +20,9 @@ struct call_tree call_tree_top_down(const struct window *window);
 /* From the innermost frames up through their callers, as far as a branch holds 0.05%. */
 struct call_tree call_tree_bottom_up(const struct window *window);
 
+uint32_t call_tree_heaviest_child(const struct call_tree *tree, uint32_t node); /* or 0 */
+/* Goes down for as long as one child holds at least this share of its parent. */
+uint32_t call_tree_descend(const struct call_tree *tree, uint32_t node, double share);
 /* Sorts a node's children, heaviest first or by name, and returns the first. */
 uint32_t call_tree_order(struct call_tree *tree, uint32_t node,
                          const struct catalog *names_or_null);

@@ -4,6 +4,8 @@
 #include "ptop/unwind/rules.h"
 #include "ptop/unwind/unwinder.h"
 
+#define MAX_FRAME_SIZE (1 * MIB) /* for a frame pointer to be believed */
+
 struct walk {
 	struct unwinder *unwinder;
 	const struct memory_map *map;
@@ -14,6 +16,21 @@ struct walk {
 	bool interrupted;   /* pc is the next instruction to run, not a return address */
 };
 
+static inline bool walk_read_word(struct walk *walk, uint64_t runtime_addr, uint64_t *value)
+{
+	return stack_memory_read(walk->memory, runtime_addr, walk->architecture->word_size, value);
+}
+
+/* Each replaces the registers with the caller's. `in_call`: the address is a call's last byte. */
+bool walk_step_by_rule(struct walk *walk, const struct image *image, const struct rule *rule,
+                       uint64_t elf_addr, bool in_call);
+bool walk_step_without_table(struct walk *walk, const struct mapping *mapping, uint64_t elf_addr,
+                             bool in_call);
+/* A sleeping thread shows no fp, and a step by frame pointer may leave no sp. */
+bool walk_recover_base(struct walk *walk, const struct image *image, const struct rule *rule,
+                       uint64_t elf_addr);
+
+struct rules *walk_rules(struct walk *walk, const struct image *image);
 Elf *walk_elf(struct walk *walk, const struct mapping *mapping); /* may be NULL */
 /* Whether an address is one that a call could have left on the stack. The callee is 0 when the
  * call is indirect. */
