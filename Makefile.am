@@ -195,10 +195,12 @@ libptop_a_SOURCES = \
 	src/sample/probe.c \
 	src/sample/probe_set.c \
 	src/sample/queue.c \
+	src/sample/queueing.c \
 	src/sample/refusal.c \
 	src/sample/sampler.c \
 	src/sample/seizer.c \
 	src/sample/shift.c \
+	src/sample/sleep_stack.c \
 	src/sample/stop_weight.c \
 	src/sample/stopped.c \
 	src/sample/stopped_aarch64.c \
@@ -387,10 +389,12 @@ noinst_HEADERS = \
 	include/ptop/sample/probe.h \
 	include/ptop/sample/probe_set.h \
 	include/ptop/sample/queue.h \
+	include/ptop/sample/queueing.h \
 	include/ptop/sample/refusal.h \
 	include/ptop/sample/sampler.h \
 	include/ptop/sample/seizer.h \
 	include/ptop/sample/shift.h \
+	include/ptop/sample/sleep_stack.h \
 	include/ptop/sample/stop_weight.h \
 	include/ptop/sample/stopped.h \
 	include/ptop/sample/stops.h \

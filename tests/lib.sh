@@ -154,6 +154,11 @@ assert_share() {
 	(assert_near "$(share "$1" "$2" "${4:-total}")" "$3" "$(jq .samples "$1")" "$2") || fail "$(summarize "$1")"
 }
 
+# assert_at_most FILE NAME TRUTH: for where a named row may hold part of that function's time.
+assert_at_most() {
+	(assert_near "$(jq -n "[$(share "$1" "$2"), $3] | max")" "$3" "$(jq .samples "$1")" "$2") || fail "$(summarize "$1")"
+}
+
 # assert_all_under FILE NAME: that function is on the stack for all the time that samples saw.
 assert_all_under() {
 	local seen

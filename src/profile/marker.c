@@ -9,8 +9,9 @@ static const struct {
         [MARKER_UNKNOWN] = {"[unknown]",
                             "Samples at addresses that lay in no known mapping of code."},
         [MARKER_KERNEL] = {"[kernel]",
-                           "CPU time in the kernel that no sample saw. Run as root to name it, or "
-                           "use --backend timer to charge it to the calling functions."},
+                           "CPU time in the kernel that no sample saw. Run as root to name all but "
+                           "part of each context switch, or use --backend timer to charge it to "
+                           "the calling functions."},
         [MARKER_LOST] = {"[lost]", "CPU time whose samples were dropped because ptop fell behind. "
                                    "Lower -F, or raise the locked-memory limit (ulimit -l)."},
         [MARKER_SHORT_LIVED] =

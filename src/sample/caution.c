@@ -4,6 +4,7 @@
 #include "ptop/base/file.h"
 #include "ptop/sample/transfer.h"
 #include "ptop/target/mappings.h"
+#include "ptop/target/scan.h"
 
 #include <signal.h>
 
@@ -46,15 +47,6 @@ static struct thread_record *thread_record(struct thread *thread)
 	return ATTACHED(thread, SLOT_CAUTION, struct thread_record, NULL);
 }
 
-/* The kernel counts each stop as a sleep. */
-static uint64_t count_sleeps(const struct thread *thread)
-{
-	AUTO_FREE char *status =
-	        file_read_text("/proc/%d/task/%d/status", thread->process->pid, thread->tid);
-	uint64_t switches = procfs_number(status, "voluntary_ctxt_switches", 10);
-	return switches - MIN(switches, thread->stops_taken);
-}
-
 static struct usage read_usage(const struct thread *thread)
 {
 	pid_t pid = thread->process->pid;
@@ -68,7 +60,7 @@ static struct usage read_usage(const struct thread *thread)
 	        .faults = stat.faults,
 	        .written = procfs_number(io, "wchar", 10),
 	        .writes = procfs_number(io, "syscw", 10),
-	        .sleeps = count_sleeps(thread),
+	        .sleeps = thread_count_sleeps(thread),
 	};
 }
 
@@ -163,7 +155,7 @@ bool caution_should_wait(struct thread *thread, int64_t now)
 		return false;
 
 	uint64_t sleeps_before = record->sleeps;
-	record->sleeps = count_sleeps(thread);
+	record->sleeps = thread_count_sleeps(thread);
 	if (record->sleeps <= sleeps_before)
 		return false;
 	record->patience--;
@@ -186,7 +178,7 @@ static void note_harmless_sleep(const struct thread *thread, struct thread_recor
 	if (record->counted_cpu_ns && thread->times.cpu_ns - record->counted_cpu_ns < RECOUNT_NS) {
 		record->harmless_sleeps += thread->times.runs != record->harmless_run;
 	} else {
-		record->harmless_sleeps = count_sleeps(thread);
+		record->harmless_sleeps = thread_count_sleeps(thread);
 		record->counted_cpu_ns = thread->times.cpu_ns;
 	}
 	record->harmless_run = thread->times.runs;

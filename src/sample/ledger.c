@@ -55,11 +55,11 @@ static void push_queued(struct ledger *ledger, struct sample sample, const struc
 }
 
 void ledger_add_queued(struct ledger *ledger, struct thread *thread, const struct stack *stack,
-                       int64_t time_ns, bool all)
+                       int64_t time_ns)
 {
 	struct account *account = ledger_account(thread);
-	int64_t weight_ns = all ? account->queued_ns : ledger_instalment(account->queued_ns, 0);
-	account->queued_ns -= weight_ns;
+	int64_t weight_ns = account->queued_ns;
+	account->queued_ns = 0;
 	if (weight_ns > 0)
 		push_queued(ledger,
 		            (struct sample){.time_ns = time_ns,
@@ -88,7 +88,7 @@ static void add_sample(struct ledger *ledger, struct process *process, struct th
 		return;
 
 	ledger_account(thread)->accounted_ns += weight_ns;
-	ledger_add_queued(ledger, thread, stack, time_ns, false);
+	ledger_add_queued(ledger, thread, stack, time_ns);
 }
 
 void ledger_add_tick(struct ledger *ledger, struct process *process, struct thread *thread,

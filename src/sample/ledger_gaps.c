@@ -28,7 +28,6 @@ static bool add_row(struct ledger *ledger, struct thread_label label, enum marke
 		if (!ledger_push(ledger, sample, &(struct address){marker, MODULE_MARKERS}, 1))
 			return piece > 0;
 		ledger->accounted_ns += sample.weight;
-		ledger->rows_ns += sample.weight;
 	}
 	return true;
 }
@@ -170,6 +169,13 @@ static void settle_events(struct ledger *ledger, bool final)
 	        events->faults - MAX(events->counted, events->accounted) - events->in_kernel_row);
 }
 
+/* Time in no known thread is in those that have ended, unless the clock may have missed any. */
+static enum marker name_unseen(const struct ledger *ledger)
+{
+	bool is_settled = ledger->sees_all && ledger->births == ledger->target->births;
+	return ledger->sees_some || is_settled ? MARKER_NOT_SAMPLED : MARKER_SHORT_LIVED;
+}
+
 static void settle_time(struct ledger *ledger, bool final)
 {
 	int64_t pending_ns = 0;
@@ -202,9 +208,7 @@ static void settle_time(struct ledger *ledger, bool final)
 			unseen_ns -= process->unswept_ns;
 	}
 	if (unseen_ns > slack_ns)
-		add_row(ledger, ledger->first,
-		        ledger->sees_some ? MARKER_NOT_SAMPLED : MARKER_SHORT_LIVED,
-		        unseen_ns - slack_ns / 2);
+		add_row(ledger, ledger->first, name_unseen(ledger), unseen_ns - slack_ns / 2);
 
 	/* Samples outrun the clocks where a hypervisor steals time, and the clocks lag a little. */
 	owed_ns = ledger->charged_ns - ledger->accounted_ns;
@@ -230,5 +234,6 @@ void ledger_settle(struct ledger *ledger, bool final)
 	else
 		settle_events(ledger, final);
 	ledger->suspected = 0;
+	ledger->births = ledger->target->births;
 	ledger->settled_ns = now_ns();
 }

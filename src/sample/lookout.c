@@ -62,7 +62,7 @@ static bool read_times(struct thread *thread, int64_t now)
 static void write_off_unwatched(struct sampling *sampling, struct thread *thread, uint64_t round)
 {
 	struct watched_thread *watched = watched_thread(thread);
-	if (caution_is_too_early(thread) && !tracee_of(thread)->weights.sleeps)
+	if (caution_is_too_early(thread) && !tracee_of(thread)->weights.in_turns)
 		return;
 	int64_t used_ns = MIN(thread->times.cpu_ns - watched->cpu_ns, ledger_owed_ns(thread));
 	if ((!watched->round || watched->round + 1 < round) && !timers_sample(sampling, thread))

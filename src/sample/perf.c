@@ -15,6 +15,7 @@
 
 #define ARMING_ROUNDS 4
 #define QUIET_NS (2 * SECOND)
+#define BIRTH_NS (SECOND / 10) /* with fewer than one in this time, short lives are under 1% */
 #define MOST_THREAD_EVENTS 512 /* above this, CPU-wide events are the lighter way */
 
 enum layout {
@@ -32,8 +33,9 @@ struct perf {
 	struct perf_solo solo;
 	struct perf_counter counter;
 	enum layout layout;
-	bool may_go_wide, stays_wide;
+	bool may_go_wide;
 	int64_t last_birth_ns, retry_ns;
+	int64_t births_paid_ns; /* each birth moves it on from the present */
 	uint64_t births;
 };
 
@@ -252,15 +254,13 @@ static bool open_perf(struct sampling *sampling, struct failure *why)
 	return true;
 }
 
-/* A thread's own clock misses short lives, and much of the cost of context switches. */
+/* A thread's own clock misses short lives. A CPU's clock also ticks while the target sleeps, and
+ * the kernel ends timed sleeps early on such a tick, so that a sleeping loop falls in step with it.
+ */
 static bool wants_wide(struct sampling *sampling, int64_t now)
 {
-	struct perf *perf = sampling->backend;
-	const struct ledger *ledger = &sampling->ledger, *before = &perf->pace.at_replacement;
-	perf->stays_wide |=
-	        ledger->rows_ns - before->rows_ns >
-	        10 * ledger->period_ns + (ledger->sampled_ns - before->sampled_ns) / 100;
-	return perf->stays_wide || now - perf->last_birth_ns < QUIET_NS ||
+	const struct perf *perf = sampling->backend;
+	return perf->births_paid_ns > now + QUIET_NS / 4 ||
 	       count_threads(sampling) * perf->rings.rings.count > MOST_THREAD_EVENTS;
 }
 
@@ -323,6 +323,9 @@ static void review_clock(struct sampling *sampling, int64_t now)
 	struct failure why;
 	if (sampling->target->births != perf->births)
 		perf->last_birth_ns = now;
+	int64_t births = (int64_t)(sampling->target->births - perf->births);
+	perf->births_paid_ns =
+	        MIN(MAX(perf->births_paid_ns, now) + births * BIRTH_NS, now + QUIET_NS);
 	perf->births = sampling->target->births;
 	if (now >= perf->retry_ns && !review_layout(sampling, now, &why))
 		perf->retry_ns = now + QUIET_NS;

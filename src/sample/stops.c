@@ -98,7 +98,7 @@ void stops_take_sample(struct sampling *sampling, struct thread *thread,
 	sampling->stack.frames.count = 0;
 	capture_stack(sampling, thread, stopped_registers(stopped));
 	if (is_off_cpu) { /* which is just where it waits for a CPU */
-		ledger_add_queued(&sampling->ledger, thread, &sampling->stack, now_ns(), true);
+		ledger_add_queued(&sampling->ledger, thread, &sampling->stack, now_ns());
 		return;
 	}
 	stop_weights_add_sample(&tracee->weights, sampling, thread, tracee->interval_ns);
@@ -183,7 +183,8 @@ static bool read_call(struct thread *thread, struct task_call *call, int64_t now
 	    tracer_awaits_stop(thread) || !procfs_call(thread->process->pid, thread->tid, call))
 		return false;
 	tracee->asleep_at_run = call->running ? 0 : thread->times.runs;
-	tracee->weights.sleeps |= !call->running;
+	if (!call->running)
+		stop_weights_note_sleep(&tracee->weights);
 	/* Once the leader has ended, the memory map has to be read through another thread. */
 	if (!call->running && !call->pc && thread->tid == thread->process->pid)
 		thread->ended = procfs_has_ended(thread->tid);
@@ -212,7 +213,7 @@ static void visit(struct sampling *sampling, struct thread *thread, int64_t now)
 		sampling->tracer->late_ns = 0;
 	} else if (call.running && (by_stops || needs_timer)) {
 		ask_for_stop(sampling, thread, by_stops, now);
-	} else if (call.running && risk == STOP_TOO_EARLY && tracee->weights.sleeps) {
+	} else if (call.running && risk == STOP_TOO_EARLY && tracee->weights.in_turns) {
 		forgo_sample(sampling, thread, MARKER_NOT_SAMPLED);
 	}
 }
@@ -262,10 +263,14 @@ int64_t stops_tick(struct sampling *sampling, int64_t now)
 	                      visited ? period_ns : MAX(period_ns, IDLE_TICK_NS), spent_ns, now);
 }
 
-void stops_close_account(void *sampling, struct thread *thread)
+/* Where other threads' samples have run ahead by chance, they stand for this time already. */
+void stops_close_account(void *context, struct thread *thread)
 {
-	if (tracee_of(thread)->weights.usual_ns)
-		ledger_write_off(&((struct sampling *)sampling)->ledger, thread, NEVER);
+	struct sampling *sampling = context;
+	if (!tracee_of(thread)->weights.usual_ns)
+		return;
+	process_read_clock(sampling->target, thread->process);
+	ledger_write_off(&sampling->ledger, thread, ledger_process_owed_ns(thread->process));
 }
 
 void stops_finish(struct sampling *sampling)

@@ -1,8 +1,8 @@
 #include "ptop/sample/waits.h"
 
 #include "ptop/base/clock.h"
-#include "ptop/profile/wait_number.h"
-#include "ptop/sample/capture.h"
+#include "ptop/sample/queueing.h"
+#include "ptop/sample/sleep_stack.h"
 #include "ptop/target/scan.h"
 
 #define DEFAULT_HZ 500
@@ -10,14 +10,16 @@
 #define FLUSH_NS (SECOND / 4)
 #define THREADS_FOR_EACH_FLUSH 100 /* with more, idle time is written in larger lumps */
 
+#define SLEEPS_FOR_A_HABIT 4
 #define LAG_NS (100 * MILLISECOND)
 
 struct sleeper {
 	struct sampling *sampling;
 	struct thread *thread;
-	int64_t base_ns;        /* of off-CPU time; moves up as that is written */
-	struct task_times last; /* at the last tick */
+	int64_t base_ns; /* of off-CPU time; moves up as that is written */
+	struct queueing queueing;
 	struct stack stack;
+	uint32_t repeats;              /* how many sleeps before it were seen to have the same */
 	struct task_times stack_times; /* when the stack was read */
 	bool parked;                   /* in that stack, for long enough not to be watched */
 };
@@ -42,59 +44,28 @@ static struct sleeper *sleeper_of(struct sampling *sampling, struct thread *thre
 	if (!sleeper->thread) {
 		thread_read_times(thread, now);
 		*sleeper = (struct sleeper){.base_ns = blocked_clock_ns(thread, now),
-		                            .last = thread->times,
+		                            .queueing.last = thread->times,
 		                            .sampling = sampling,
 		                            .thread = thread};
 	}
 	return sleeper;
 }
 
-static void name_wait(struct stack *stack, const struct thread *thread,
-                      const struct task_call *call, bool narrow)
+static bool are_same(const struct stack *a, const struct stack *b)
 {
-	struct task_stat stat = {0};
-	procfs_stat(thread->process->pid, thread->tid, &stat);
-	if (stat.state == 'T' || stat.state == 't') {
-		stack_push_marker(stack, MARKER_STOPPED);
-		return;
-	}
-	if (stat.state == 'D')
-		stack_push_marker(stack, MARKER_DISK);
-	if (call->number >= 0 && !narrow)
-		ARRAY_PUSH(stack->frames,
-		           {wait_number(architecture_native->machine, (uint32_t)call->number),
-		            MODULE_WAITS});
-	if (!stack->frames.count)
-		stack_push_marker(stack, MARKER_BLOCKED);
+	bool same = a->frames.count == b->frames.count;
+	for (uint32_t i = 0; same && i < a->frames.count; i++)
+		same = a->frames.items[i].elf_addr == b->frames.items[i].elf_addr &&
+		       a->frames.items[i].module == b->frames.items[i].module;
+	return same;
 }
 
-/* False when the thread woke meanwhile: what was read may then be any mixture. */
-static bool read_stack(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper,
-                       const struct task_call *call)
+static void keep_stack(struct sleeper *sleeper, const struct stack *stack)
 {
-	const struct mapping *code = memory_map_find(&thread->process->map, call->pc);
-	uint16_t machine =
-	        code && code->image->machine ? code->image->machine : architecture_native->machine;
-	const struct architecture *known = architecture_of(machine);
-	struct registers registers = {.architecture = known ? known : architecture_native};
-	registers_set(&registers, registers.architecture->sp, call->sp);
-	registers_set(&registers, registers.architecture->pc, call->pc);
-
-	sampling->stack.frames.count = 0;
-	name_wait(&sampling->stack, thread, call, known != architecture_native);
-	if (call->pc)
-		capture_stack(sampling, thread, registers);
-
-	struct task_times before = thread->times;
-	struct task_call after;
-	if (!thread_read_times(thread, now_ns()) || thread->times.runs != before.runs ||
-	    !procfs_call(thread->process->pid, thread->tid, &after) || after.running ||
-	    after.sp != call->sp)
-		return false;
+	sleeper->repeats = are_same(&sleeper->stack, stack) ? sleeper->repeats + 1 : 0;
 	ARRAY_FREE(sleeper->stack.frames);
-	ARRAY_COPY(sleeper->stack.frames, sampling->stack.frames);
-	sleeper->stack_times = thread->times;
-	return true;
+	ARRAY_COPY(sleeper->stack.frames, stack->frames);
+	sleeper->stack_times = sleeper->thread->times;
 }
 
 static bool has_run_since_read(const struct thread *thread, const struct sleeper *sleeper)
@@ -112,35 +83,51 @@ static void write_blocked(struct sampling *sampling, struct thread *thread, stru
 	sleeper->base_ns += weight_ns;
 }
 
-/* The first wait for a CPU after a sleep belongs to that sleep, and any other to the code that was
- * preempted. Where several fall between two ticks, each is taken to be as long as the others. */
-static void write_queued(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper)
+static void write_runnable(struct sampling *sampling, struct thread *thread,
+                           const struct stack *stack_or_null, int64_t weight_ns)
 {
-	int64_t queued_ns = thread->times.queued_ns - sleeper->last.queued_ns;
-	int64_t arrivals = (int64_t)(thread->times.runs - sleeper->last.runs);
-	bool just_woken =
-	        sleeper->stack.frames.count && sleeper->last.runs == sleeper->stack_times.runs;
-	int64_t waking_ns = just_woken ? queued_ns / MAX(arrivals, 1) : 0;
-	if (waking_ns > 0)
-		ledger_add_wait(&sampling->ledger, thread, &sleeper->stack, STATE_RUNNABLE,
-		                waking_ns, true);
-	ledger_account(thread)->queued_ns += queued_ns - waking_ns;
-	sleeper->last = thread->times;
+	if (weight_ns > 0)
+		ledger_add_wait(&sampling->ledger, thread,
+		                stack_or_null ? stack_or_null : &(struct stack){0}, STATE_RUNNABLE,
+		                weight_ns, true);
+}
+
+/* A wait for a CPU after a sleep belongs to that sleep, and any other to the code that was
+ * preempted, for which the next sample stands. */
+static void write_queued(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper,
+                         struct task_times times, bool is_asleep)
+{
+	bool was_asleep = sleeper->stack.frames.count &&
+	                  sleeper->queueing.last.runs == sleeper->stack_times.runs;
+	struct queued_time queued =
+	        queueing_divide(&sleeper->queueing, thread, times, was_asleep, is_asleep);
+	bool is_sleep_known =
+	        (was_asleep && queued.wakings == 1) || sleeper->repeats >= SLEEPS_FOR_A_HABIT;
+	write_runnable(sampling, thread, is_sleep_known ? &sleeper->stack : NULL, queued.waking_ns);
+	write_runnable(sampling, thread, NULL, queued.unplaced_ns);
+	ledger_account(thread)->queued_ns += queued.preempted_ns;
 }
 
 static void watch(struct sampling *sampling, struct thread *thread, struct sleeper *sleeper,
                   int64_t interval_ns, int64_t now)
 {
 	struct task_call call;
-	write_queued(sampling, thread, sleeper);
-	if (!procfs_call(thread->process->pid, thread->tid, &call) || call.running ||
-	    (has_run_since_read(thread, sleeper) && !read_stack(sampling, thread, sleeper, &call)))
+	struct task_times times = thread->times;
+	bool is_asleep = procfs_call(thread->process->pid, thread->tid, &call) && !call.running;
+	bool is_new = is_asleep && has_run_since_read(thread, sleeper);
+	/* One that ends as it is read is still a sample, or longer sleeps would get its time. */
+	bool is_missed = is_new && !sleep_stack_read(sampling, thread, &call);
+	write_queued(sampling, thread, sleeper, times, is_asleep);
+	if (!is_asleep)
 		return;
 
+	if (is_new && !is_missed)
+		keep_stack(sleeper, &sampling->stack);
 	int64_t owed_ns = blocked_clock_ns(thread, now) - sleeper->base_ns;
-	sleeper->parked = !thread_is_active(thread, now);
+	sleeper->parked = !is_missed && !thread_is_active(thread, now);
 	if (!sleeper->parked)
-		write_blocked(sampling, thread, sleeper, &sleeper->stack,
+		write_blocked(sampling, thread, sleeper,
+		              is_missed ? &sampling->stack : &sleeper->stack,
 		              ledger_instalment(owed_ns, interval_ns), false);
 }
 
@@ -219,7 +206,7 @@ void waits_finish(struct waits *waits, struct sampling *sampling)
 		struct sleeper *sleeper = thread->attachments[SLOT_WAITS].data;
 		if (sleeper && !thread->ended && thread_read_times(thread, now))
 			flush(sampling, thread, sleeper, true, now);
-		ledger_add_queued(&sampling->ledger, thread, &(struct stack){0}, now, true);
+		ledger_add_queued(&sampling->ledger, thread, &(struct stack){0}, now);
 	}
 	target_clear_slot(sampling->target, SLOT_WAITS);
 	*waits = (struct waits){0};

@@ -146,6 +146,14 @@ bool thread_read_times(struct thread *thread, int64_t now)
 	return true;
 }
 
+uint64_t thread_count_sleeps(const struct thread *thread)
+{
+	AUTO_FREE char *status =
+	        file_read_text("/proc/%d/task/%d/status", thread->process->pid, thread->tid);
+	uint64_t switches = procfs_number(status, "voluntary_ctxt_switches", 10);
+	return switches - MIN(switches, thread->stops_taken);
+}
+
 static void read_threads(struct target *target, struct process *process, int64_t now, bool active)
 {
 	struct thread *thread, *next;

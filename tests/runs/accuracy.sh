@@ -33,6 +33,14 @@ test_the_clock_does_not_lock_to_the_tick_without_perf_event() {
 	assert_true_share tick
 }
 
+test_a_sleeping_loop_does_not_fall_in_step_with_the_clock_as_root() {
+	need_root
+	measure ptop -- "$(workload relay -UUNEVEN)" 3 1 1 100 900
+	assert_at_most out.json begin_turn 50
+	assert_at_most out.json end_turn 50
+	assert_json out.json '[.functions[] | select(.name | endswith("_turn")).total_pct] | add > 75'
+}
+
 test_short_lived_threads_are_named_as_root() {
 	need_root
 	measure ptop -- "$(workload threads)" 2
@@ -132,6 +140,14 @@ test_wall_time_on_timer() {
 
 test_wall_time_on_ptrace() {
 	wall_time_is_right_with ptrace -O0
+}
+
+test_the_wait_for_a_cpu_after_a_sleep_is_not_given_to_the_work() {
+	measure ptop --wall -- "$(workload jostle)" 2
+	assert_json out.json '.mode == "wall"'
+	assert_at_most out.json work "$(truth said work)"
+	assert_at_most out.json nap "$(truth said nap)"
+	assert_json out.json '.functions[] | select(.name == "[waiting for a CPU]") | .total_pct > 30'
 }
 
 test_idle_threads_do_not_drown_the_working_one() {

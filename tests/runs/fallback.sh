@@ -158,10 +158,8 @@ test_threads_that_come_and_go() {
 
 # assert_even_turns: neither half of relay's turns has more than its share. What is missing is named.
 assert_even_turns() {
-	local half
-	for half in begin_turn end_turn; do
-		assert_near "$(jq -n "[$(share out.json $half), 50] | max")" 50 "$(jq .samples out.json)" $half
-	done
+	assert_at_most out.json begin_turn 50
+	assert_at_most out.json end_turn 50
 	assert_json out.json '(.total_ns - .charged_ns | fabs) < 0.02 * .charged_ns + 8e9 / .rate_hz'
 }
 
@@ -195,6 +193,15 @@ pool_of_many() {
 
 test_a_large_pool_is_sampled() { # long
 	on_fallbacks pool_of_many
+}
+
+pool_that_ends() {
+	profile -- "$(workload relay)" 3 100 1 1000 500
+	assert_even_turns
+}
+
+test_a_pool_that_ends_adds_up() { # long
+	on_fallbacks pool_that_ends
 }
 
 in_sandbox() {

@@ -41,12 +41,13 @@ struct ledger {
 	int64_t collected_ns; /* how far the backend has read its samples; 0 when it has no backlog
 	                       */
 	bool put_off;         /* the last settlement wrote no rows */
+	uint64_t births;      /* the target's, then */
 	int64_t period_ns;
 	struct coverage coverage;
 	bool sees_all; /* the clock runs on CPUs, not threads, so a thread's count is only chance */
 	bool sees_some; /* some threads have no clock, so time can go unseen in any of them */
 	int64_t base_ns, retired_ns, charged_ns, accounted_ns;
-	int64_t user_ns, thread_rows_ns, rows_ns;
+	int64_t user_ns, thread_rows_ns;
 	int64_t correction_ns;
 	uint64_t samples, lost, lost_explained;
 	uint64_t
@@ -72,9 +73,9 @@ void ledger_add_events(struct ledger *ledger, struct process *process, struct th
 /* A sample from a wall clock, whose weight has to follow the thread's own CPU time. */
 void ledger_add_glimpse(struct ledger *ledger, struct thread *thread, const struct stack *stack,
                         int64_t interval_ns);
-/* Gives the stack a part of the account's queued_ns, or all of it. */
+/* Gives the stack the account's queued_ns. */
 void ledger_add_queued(struct ledger *ledger, struct thread *thread, const struct stack *stack,
-                       int64_t time_ns, bool all);
+                       int64_t time_ns);
 /* Time off the CPU. `measured` says that the weight is from a clock and is not a sample. */
 void ledger_add_wait(struct ledger *ledger, struct thread *thread, const struct stack *stack,
                      enum thread_state state, int64_t weight_ns, bool measured);

@@ -11,7 +11,7 @@ void stops_take_sample(struct sampling *sampling, struct thread *thread,
 
 /* Weights trail a thread's clock. Once no later sample can pay the rest, it becomes a row: for one
  * thread that has ended, and for all at the end. */
-void stops_close_account(void *sampling, struct thread *thread);
+void stops_close_account(void *context, struct thread *thread); /* the sampling */
 void stops_finish(struct sampling *sampling);
 
 /* Takes over, where that is safe, a thread whose stacks are deeper than a backend can copy. It is

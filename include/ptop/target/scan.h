@@ -16,4 +16,5 @@ void process_sweep_if_due(struct target *target, struct process *process, int64_
 
 bool thread_read_times(struct thread *thread, int64_t now);
 void thread_note_times(struct thread *thread, const struct task_times *times, int64_t now);
+uint64_t thread_count_sleeps(const struct thread *thread); /* so far, without ptop's stops */
 bool thread_is_active(const struct thread *thread, int64_t now);
