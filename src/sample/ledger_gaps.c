@@ -207,6 +207,9 @@ static void settle_time(struct ledger *ledger, bool final)
 		EACH_PROCESS (process, ledger->target)
 			unseen_ns -= process->unswept_ns;
 	}
+	/* What a CPU-wide clock has left by chance, the samples after it are still making up. */
+	int64_t inherited_ns = ledger->sees_all ? 0 : MAX(ledger->correction_ns, 0);
+	unseen_ns -= inherited_ns;
 	if (unseen_ns > slack_ns)
 		add_row(ledger, ledger->first, name_unseen(ledger), unseen_ns - slack_ns / 2);
 
@@ -216,7 +219,8 @@ static void settle_time(struct ledger *ledger, bool final)
 	if (owed_ns < 0)
 		ledger->correction_ns = MIN(owed_ns + lag_ns, 0);
 	else
-		ledger->correction_ns = ledger->sees_all ? MAX(owed_ns - pending_ns, 0) : 0;
+		ledger->correction_ns =
+		        CLAMP(owed_ns - pending_ns, 0, ledger->sees_all ? NEVER : inherited_ns);
 }
 
 void ledger_settle(struct ledger *ledger, bool final)

@@ -5,18 +5,16 @@
 #include "ptop/sample/capture.h"
 #include "ptop/target/scan.h"
 
-/* NULL for one that ptop does not know. */
-static const struct architecture *architecture_at(const struct thread *thread, uint64_t pc)
+static uint16_t machine_at(const struct thread *thread, uint64_t pc)
 {
 	const struct mapping *code = memory_map_find(&thread->process->map, pc);
-	return code && code->image->machine ? architecture_of(code->image->machine)
-	                                    : architecture_native;
+	return code && code->image->machine ? code->image->machine : architecture_native->machine;
 }
 
 static void name_call(struct stack *stack, const struct thread *thread,
                       const struct task_call *call)
 {
-	if (call->number >= 0 && architecture_at(thread, call->pc) == architecture_native)
+	if (call->number >= 0 && machine_at(thread, call->pc) == architecture_native->machine)
 		ARRAY_PUSH(stack->frames,
 		           {wait_number(architecture_native->machine, (uint32_t)call->number),
 		            MODULE_WAITS});
@@ -42,7 +40,7 @@ static void name_wait(struct stack *stack, const struct thread *thread,
 static bool read_frames(struct sampling *sampling, struct thread *thread,
                         const struct task_call *call)
 {
-	const struct architecture *known = architecture_at(thread, call->pc);
+	const struct architecture *known = architecture_of(machine_at(thread, call->pc));
 	struct registers registers = {.architecture = known ? known : architecture_native};
 	registers_set(&registers, registers.architecture->sp, call->sp);
 	registers_set(&registers, registers.architecture->pc, call->pc);
