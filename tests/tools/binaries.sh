@@ -37,9 +37,9 @@ line_share() {
 }
 
 # assert_stacks WHICH SHAPE [PERCENT]: some stacks match WHICH; of those, 99% or PERCENT are whole,
-# and every whole one matches SHAPE.
+# and every whole one matches SHAPE. A sleep that ended while it was read has no stack to judge.
 assert_stacks() {
-	WHICH=$1 SHAPE=$2 awk -v least="${3:-99}" '$0 !~ ENVIRON["WHICH"] { next }
+	WHICH=$1 SHAPE=$2 awk -v least="${3:-99}" '$0 !~ ENVIRON["WHICH"] || /^\[blocked/ { next }
 		/^\[cut/ { cut += $NF; next }
 		{ whole += $NF; wrong += $0 !~ ENVIRON["SHAPE"] }
 		END { exit !(100 * whole > least * (whole + cut) && !wrong) }' out.folded ||
