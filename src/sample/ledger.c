@@ -69,6 +69,14 @@ void ledger_add_queued(struct ledger *ledger, struct thread *thread, const struc
 		            stack);
 }
 
+/* A stop that was given up is weighed like any other, but is not counted. */
+static bool is_forgone(const struct stack *stack)
+{
+	const struct address *leaf = stack->frames.items;
+	return stack->frames.count == 1 && leaf->module == MODULE_MARKERS &&
+	       (leaf->elf_addr == MARKER_NOT_SAMPLED || leaf->elf_addr == MARKER_NOT_STOPPED);
+}
+
 static void add_sample(struct ledger *ledger, struct process *process, struct thread *thread,
                        const struct stack *stack, int64_t time_ns, int64_t weight_ns)
 {
@@ -78,10 +86,12 @@ static void add_sample(struct ledger *ledger, struct process *process, struct th
 	struct stack probing = {.frames = {&(struct address){MARKER_PROBES, MODULE_MARKERS}, 1, 1}};
 	if (toll_claims_sample(&ledger->toll, stack, weight_ns))
 		stack = &probing;
+	bool is_sample = !is_forgone(stack);
+	sample.grain = is_sample ? 0 : weight_ns;
 	if (!ledger_push(ledger, sample, stack->frames.items, stack->frames.count))
 		return;
-	ledger->samples++;
-	ledger->sampled_ns += weight_ns;
+	ledger->samples += is_sample;
+	ledger->sampled_ns += is_sample ? weight_ns : 0;
 	ledger->accounted_ns += weight_ns;
 	ledger_process_account(process)->accounted_ns += weight_ns;
 	if (!thread)

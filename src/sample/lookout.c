@@ -19,6 +19,7 @@ struct watched_thread {
 	bool has_opened;
 	uint64_t round; /* the last in which it could have been sampled */
 	int64_t cpu_ns; /* then */
+	int64_t until_ns;
 };
 
 struct watched_process {
@@ -58,8 +59,14 @@ static bool read_times(struct thread *thread, int64_t now)
 	return true;
 }
 
-/* This round's sample stands for the half period before it. */
-static void write_off_unwatched(struct sampling *sampling, struct thread *thread, uint64_t round)
+static void extend_watch(int64_t *until_ns, int64_t work_ns, int64_t threads, int64_t now)
+{
+	int64_t earned_ns = WATCHING_PER_WORK * CLAMP(work_ns, 0, SECOND) / MAX(threads, 1);
+	*until_ns = MIN(MAX(*until_ns, now) + earned_ns, now + LONGEST_WATCH_NS);
+}
+
+/* What it used unwatched is written off, but for the half period that this round stands for. */
+static void catch_up_with(struct sampling *sampling, struct thread *thread, uint64_t round)
 {
 	struct watched_thread *watched = watched_thread(thread);
 	if (caution_is_too_early(thread) && !tracee_of(thread)->weights.in_turns)
@@ -69,6 +76,9 @@ static void write_off_unwatched(struct sampling *sampling, struct thread *thread
 		ledger_write_off(&sampling->ledger, thread,
 		                 MIN(used_ns, ledger_process_owed_ns(thread->process)) -
 		                         sampling->ledger.period_ns / 2);
+	if (watched->round)
+		extend_watch(&watched->until_ns, thread->times.cpu_ns - watched->cpu_ns, 1,
+		             now_ns());
 	watched->round = round;
 	watched->cpu_ns = thread->times.cpu_ns;
 }
@@ -79,12 +89,14 @@ static void list_watched(struct process *process, struct watched_process *watche
 	struct thread *thread;
 	int64_t count;
 	DL_COUNT(process->threads, thread, count);
-	int64_t earned_ns = WATCHING_PER_WORK * MIN(process->waking_ns, SECOND) / MAX(count, 1);
+	extend_watch(&watched->until_ns, process->waking_ns, count, now);
 	process->waking_ns = 0;
-	watched->until_ns = MIN(MAX(watched->until_ns, now) + earned_ns, now + LONGEST_WATCH_NS);
-	DL_FOREACH (process->threads, thread)
-		if (!thread->ended && (now < watched->until_ns || thread_is_active(thread, now)))
+	DL_FOREACH (process->threads, thread) {
+		const struct watched_thread *own = thread->attachments[SLOT_LOOKOUT].data;
+		if (!thread->ended && (now < watched->until_ns || (own && now < own->until_ns) ||
+		                       thread_is_active(thread, now)))
 			ARRAY_PUSH(list->pids, thread->tid);
+	}
 }
 
 static uint32_t watch_process(struct sampling *sampling, struct process *process,
@@ -99,7 +111,7 @@ static uint32_t watch_process(struct sampling *sampling, struct process *process
 		struct thread *thread = target_thread(sampling->target, *tid);
 		int64_t now = now_ns();
 		if (thread && read_times(thread, now)) {
-			write_off_unwatched(sampling, thread, watched->round);
+			catch_up_with(sampling, thread, watched->round);
 			visit(sampling, thread, now);
 		} else if (thread) {
 			target_end_thread(sampling->target, thread);

@@ -15,7 +15,7 @@
 
 #define ARMING_ROUNDS 4
 #define QUIET_NS (2 * SECOND)
-#define BIRTH_NS (SECOND / 10) /* with fewer than one in this time, short lives are under 1% */
+#define BIRTH_NS (SECOND / 10) /* of CPU time; with fewer births, short lives are under 1% */
 #define MOST_THREAD_EVENTS 512 /* above this, CPU-wide events are the lighter way */
 
 enum layout {
@@ -35,7 +35,7 @@ struct perf {
 	enum layout layout;
 	bool may_go_wide;
 	int64_t last_birth_ns, retry_ns;
-	int64_t births_paid_ns; /* each birth moves it on from the present */
+	int64_t births_paid_ns; /* on the target's clock; each birth moves it on */
 	uint64_t births;
 };
 
@@ -260,7 +260,8 @@ static bool open_perf(struct sampling *sampling, struct failure *why)
 static bool wants_wide(struct sampling *sampling, int64_t now)
 {
 	const struct perf *perf = sampling->backend;
-	return perf->births_paid_ns > now + QUIET_NS / 4 ||
+	return (now - perf->last_birth_ns < QUIET_NS &&
+	        perf->births_paid_ns > sampling->ledger.charged_ns + 2 * BIRTH_NS) ||
 	       count_threads(sampling) * perf->rings.rings.count > MOST_THREAD_EVENTS;
 }
 
@@ -324,8 +325,9 @@ static void review_clock(struct sampling *sampling, int64_t now)
 	if (sampling->target->births != perf->births)
 		perf->last_birth_ns = now;
 	int64_t births = (int64_t)(sampling->target->births - perf->births);
-	perf->births_paid_ns =
-	        MIN(MAX(perf->births_paid_ns, now) + births * BIRTH_NS, now + QUIET_NS);
+	int64_t charged_ns = sampling->ledger.charged_ns;
+	perf->births_paid_ns = MIN(MAX(perf->births_paid_ns, charged_ns) + births * BIRTH_NS,
+	                           charged_ns + 20 * BIRTH_NS);
 	perf->births = sampling->target->births;
 	if (now >= perf->retry_ns && !review_layout(sampling, now, &why))
 		perf->retry_ns = now + QUIET_NS;

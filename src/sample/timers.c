@@ -15,6 +15,8 @@
 
 #define TIMER_MARK 0x706f7470 /* in each signal's value */
 #define IDLING_PERIOD_NS (100 * MILLISECOND)
+#define EVERY_TICK_NS (200 * MICROSECOND)
+#define MOST_TICKS_IN_A_PERIOD 3
 #define WORTH_A_TIMER_NS (8 * MILLISECOND)
 #define FIRST_REST_NS (SECOND / 4)
 #define GRACE_NS (30 * MILLISECOND) /* for a timer's own signal to bring a harmless stop */
@@ -39,6 +41,23 @@ static struct process_timers *timers_of(struct process *process)
 	return ATTACHED(process, SLOT_TRACER, struct process_timers, release_timers);
 }
 
+static int64_t kernel_tick_ns(void)
+{
+	struct timespec resolution = {0};
+	clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+	return resolution.tv_nsec;
+}
+
+/* A tick early in a turn follows less CPU time than a later one, and so is less likely to find a
+ * timer due. Where ticks are few enough, a thread that works in turns is sampled at every one. */
+static int64_t sampling_period_ns(const struct sampling *sampling, const struct tracee *tracee)
+{
+	int64_t period_ns = sampling->ledger.period_ns;
+	return tracee->weights.in_turns && period_ns <= MOST_TICKS_IN_A_PERIOD * kernel_tick_ns()
+	               ? MIN(EVERY_TICK_NS, period_ns - 1)
+	               : period_ns;
+}
+
 void timers_plan(struct sampling *sampling, struct thread *thread, bool sampled_by_stops,
                  int64_t now)
 {
@@ -61,7 +80,7 @@ void timers_plan(struct sampling *sampling, struct thread *thread, bool sampled_
 	}
 	tracee->wanted_period_ns = sampled_by_stops
 	                                   ? MAX(IDLING_PERIOD_NS, 2 * sampling->ledger.period_ns)
-	                                   : sampling->ledger.period_ns;
+	                                   : sampling_period_ns(sampling, tracee);
 }
 
 void timers_rest(struct thread *thread)
@@ -190,8 +209,8 @@ bool timers_claim_signal(struct thread *thread, int signal, int64_t *weight_ns)
 bool timers_sample(const struct sampling *sampling, struct thread *thread)
 {
 	const struct tracee *tracee = tracee_of(thread);
-	int64_t period_ns = sampling->ledger.period_ns;
-	return tracee->timer_period_ns == period_ns && tracee->wanted_period_ns == period_ns;
+	return tracee->timer_period_ns && tracee->wanted_period_ns &&
+	       MAX(tracee->timer_period_ns, tracee->wanted_period_ns) <= sampling->ledger.period_ns;
 }
 
 void timers_take_sample(struct sampling *sampling, struct thread *thread,
@@ -202,7 +221,11 @@ void timers_take_sample(struct sampling *sampling, struct thread *thread,
 	sampling->stack.frames.count = 0;
 	capture_stack(sampling, thread, stopped_registers(stopped));
 	thread_read_times(thread, now_ns());
-	ledger_add_glimpse(&sampling->ledger, thread, &sampling->stack, weight_ns);
+	struct tracee *tracee = tracee_of(thread);
+	if (tracee->timer_period_ns < sampling->ledger.period_ns)
+		stop_weights_add_sample(&tracee->weights, sampling, thread, kernel_tick_ns());
+	else
+		ledger_add_glimpse(&sampling->ledger, thread, &sampling->stack, weight_ns);
 }
 
 /* Prefers a thread that is asleep in a call that restarts, then one whose stop is safe. */

@@ -195,6 +195,23 @@ test_a_large_pool_is_sampled() { # long
 	on_fallbacks pool_of_many
 }
 
+test_a_periodic_worker_among_idle_threads_is_sampled() {
+	need_backend ptrace unprivileged
+	confine "${DENIED[ptrace]}"
+	start_target "$(workload relay)" 100 1 1 30000 400000 1500
+	let_run "$TARGET" 10
+	profile --duration 4 -p "$TARGET"
+	assert_json out.json '[.functions[] | select(.name | endswith("_turn")).total_pct] | add > 50'
+}
+
+test_timers_do_not_favour_the_ends_of_turns() { # long
+	need_backend timer unprivileged
+	confine perf_event_open
+	profile -- "$(workload writer)" 7
+	assert_backend timer
+	assert_even_turns
+}
+
 pool_that_ends() {
 	profile -- "$(workload relay)" 3 100 1 1000 500
 	assert_even_turns

@@ -1,6 +1,7 @@
-/* relay SECONDS THREADS DEPTH [TURN_US [PAUSE_US]]: threads that take turns to work, that many
- * frames down, so that one core is busy whatever their number. With a depth of 0 they only sleep.
- * Half of each turn goes to begin_turn and half to end_turn, and a pause may follow it. */
+/* relay SECONDS THREADS DEPTH [TURN_US [PAUSE_US [IDLE]]]: threads that take turns to work, that
+ * many frames down, so that one core is busy whatever their number. With a depth of 0 they only
+ * sleep. Half of each turn goes to begin_turn and half to end_turn, and a pause may follow it. IDLE
+ * more threads never get a turn. */
 #include "workload.h"
 
 #include <pthread.h>
@@ -61,7 +62,8 @@ int main(int argc, char **argv)
 	depth = strtol(argv[3], NULL, 10);
 	turn_us = argc > 4 ? strtol(argv[4], NULL, 10) : turn_us;
 	pause_us = argc > 5 ? strtol(argv[5], NULL, 10) : 0;
-	for (long i = 0; i < thread_count; i++) {
+	long idle = argc > 6 ? strtol(argv[6], NULL, 10) : 0;
+	for (long i = 0; i < (thread_count + idle) % MOST_THREADS; i++) {
 		sem_init(&turns[i], 0, 0);
 		pthread_create(&(pthread_t){0}, NULL, take_turns, &turns[i]);
 	}
