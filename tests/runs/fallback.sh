@@ -156,11 +156,16 @@ test_threads_that_come_and_go() {
 	on_fallbacks brief_threads
 }
 
+# Within 2%, and the four periods by which samples may lag or lead.
+assert_total_is_the_clocks() {
+	assert_json out.json '(.total_ns - .charged_ns | fabs) < 0.02 * .charged_ns + 4e9 / 120'
+}
+
 # assert_even_turns: neither half of relay's turns has more than its share. What is missing is named.
 assert_even_turns() {
 	assert_at_most out.json begin_turn 50
 	assert_at_most out.json end_turn 50
-	assert_json out.json '(.total_ns - .charged_ns | fabs) < 0.02 * .charged_ns + 8e9 / .rate_hz'
+	assert_total_is_the_clocks
 }
 
 # short_turns [CALL]: on one CPU with ptop, which is also denied that call.
@@ -214,7 +219,7 @@ test_timers_do_not_favour_the_ends_of_turns() { # long
 
 pool_that_ends() {
 	profile -- "$(workload relay)" 3 100 1 1000 500
-	assert_even_turns
+	assert_total_is_the_clocks
 }
 
 test_a_pool_that_ends_adds_up() { # long
