@@ -62,6 +62,7 @@ void ledger_open(struct ledger *ledger)
 	EACH_THREAD (thread, ledger->target)
 		ledger_forgive(thread);
 	ledger->settled_ns = now_ns();
+	ledger->births_at_open = ledger->target->births;
 	ledger->charged_ns = ledger->accounted_ns;
 	ledger->base_ns = total_ns + ledger->retired_ns - ledger->charged_ns;
 	open_events(ledger);

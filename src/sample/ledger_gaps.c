@@ -169,11 +169,14 @@ static void settle_events(struct ledger *ledger, bool final)
 	        events->faults - MAX(events->counted, events->accounted) - events->in_kernel_row);
 }
 
-/* Time in no known thread is in those that have ended, unless the clock may have missed any. */
-static enum marker name_unseen(const struct ledger *ledger)
+/* Time in no known thread is in those that came and went, if any did and a clock can miss them. */
+static void write_unseen(struct ledger *ledger, int64_t unseen_ns)
 {
-	bool is_settled = ledger->sees_all && ledger->births == ledger->target->births;
-	return ledger->sees_some || is_settled ? MARKER_NOT_SAMPLED : MARKER_SHORT_LIVED;
+	uint64_t births_before = ledger->sees_all ? ledger->births : ledger->births_at_open;
+	if (ledger->sees_some || (ledger->hears_births && ledger->target->births == births_before))
+		add_row(ledger, label_for_anyone(ledger), MARKER_NOT_SAMPLED, unseen_ns);
+	else
+		add_row(ledger, ledger->first, MARKER_SHORT_LIVED, unseen_ns);
 }
 
 static void settle_time(struct ledger *ledger, bool final)
@@ -211,7 +214,7 @@ static void settle_time(struct ledger *ledger, bool final)
 	int64_t inherited_ns = ledger->sees_all ? 0 : MAX(ledger->correction_ns, 0);
 	unseen_ns -= inherited_ns;
 	if (unseen_ns > slack_ns)
-		add_row(ledger, ledger->first, name_unseen(ledger), unseen_ns - slack_ns / 2);
+		write_unseen(ledger, unseen_ns - slack_ns / 2);
 
 	/* Samples outrun the clocks where a hypervisor steals time, and the clocks lag a little. */
 	owed_ns = ledger->charged_ns - ledger->accounted_ns;

@@ -205,6 +205,7 @@ static void close_perf(struct sampling *sampling)
 	target_clear_slot(sampling->target, SLOT_PERF);
 	sampling->ledger.collected_ns = 0;
 	sampling->ledger.sees_all = sampling->ledger.sees_some = false;
+	sampling->ledger.hears_births = false;
 	free(perf);
 }
 
@@ -249,6 +250,7 @@ static bool open_perf(struct sampling *sampling, struct failure *why)
 	perf_reader_begin(&perf->reader, &perf->rings);
 	perf_counter_zero(&perf->counter);
 	sampling->descriptor = perf->rings.epoll;
+	sampling->ledger.hears_births = true;
 	perf->last_birth_ns = now_ns();
 	perf->births = sampling->target->births;
 	return true;

@@ -41,7 +41,8 @@ struct ledger {
 	int64_t collected_ns; /* how far the backend has read its samples; 0 when it has no backlog
 	                       */
 	bool put_off;         /* the last settlement wrote no rows */
-	uint64_t births;      /* the target's, then */
+	uint64_t births, births_at_open; /* the target's, at the last settlement and at first */
+	bool hears_births;               /* the backend is told of each */
 	int64_t period_ns;
 	struct coverage coverage;
 	bool sees_all; /* the clock runs on CPUs, not threads, so a thread's count is only chance */
