@@ -173,12 +173,14 @@ test_lost_samples_are_counted_and_have_their_row() {
 	need_backend perf
 	background "$(workload inlined)" 60
 	local target=$PID
-	background "$PTOP" -p "$target" -F 5000 --duration 2.5 -o out.json
+	background "$PTOP" -p "$target" -F 5000 -o out.json
 	eventually grep -q perf_event "/proc/$PID/maps"
-	sleep 0.3
+	let_run "$target" 30
 	kill -STOP "$PID"
-	sleep 1.5
+	let_run "$target" 150
 	kill -CONT "$PID"
+	let_run "$target" 50
+	kill "$target"
 	wait "$PID"
 	assert_json out.json '.lost > 0 and ([.functions[] | select(.name == "[lost]").self_pct] | add) > 10'
 	assert_json out.json "[.threads[].tid] == [$target]"
